@@ -1,0 +1,32 @@
+"""How every CPU kernel is compiled and cached."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_SOURCE_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, without the GIL, and cache the result on disk where possible."""
+    # Numba names its cache after the function and misses edits to callees in other files.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    compiled = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
+        compiled.enable_caching()
+    return compiled
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call; with no Python entry it compiles faster."""
+    return numba.extending.register_jitable(**_OPTIONS)(function)

@@ -1,0 +1,1 @@
+"""Pick the few items that best represent many, with a proof of how good the pick is."""
