@@ -1,0 +1,89 @@
+"""The forests that max-heaps are defined on."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparse_select._slices import Array, read_only, real_array, require_all
+from sparse_select_kernels.cpu.projections.tree_order import order_leaves_first
+
+_PARENTS_BY_NAME: dict[str, Callable[[Array], Array]] = {
+    "binary": lambda nodes: (nodes - 1) // 2,
+    "chain": lambda nodes: nodes - 1,
+    "star": lambda nodes: np.minimum(nodes - 1, 0),
+}
+
+
+class Tree:
+    """A forest, checked and ordered once for many calls of `project_max_heap`.
+
+    Args:
+        parents: Shape `(n,)`. The index of each node's parent, or -1 for a root. Nodes may come
+            in any order.
+
+    Raises:
+        ValueError: If an index is out of range, or the parents form a cycle.
+
+    Example:
+        >>> import sparse_select as ss
+        >>> tree = ss.Tree([2, 2, -1])
+        >>> ss.project_max_heap([4.0, 1.0, 2.0], tree)
+        array([3., 1., 3.])
+    """
+
+    def __init__(self, parents: ArrayLike) -> None:
+        indices = _parent_indices(parents)
+        child_counts = np.bincount(indices + 1, minlength=len(indices) + 1)[1:]
+        order = np.empty_like(indices)
+        order_leaves_first(indices, child_counts, order)
+        if child_counts.any():
+            node = np.flatnonzero(child_counts)[0]
+            raise ValueError(f"parents must have no cycle, but node {node} is its own ancestor")
+        self._parents = indices
+        self._leaves_first = order
+
+    @property
+    def parents(self) -> Array:
+        """Each node's parent, or -1 for a root."""
+        return read_only(self._parents)
+
+    @property
+    def leaves_first(self) -> Array:
+        """All nodes, in an order that puts children before their parents."""
+        return read_only(self._leaves_first)
+
+    def __len__(self) -> int:
+        return len(self._parents)
+
+    def __repr__(self) -> str:
+        return f"Tree(nodes={len(self)}, roots={np.count_nonzero(self._parents < 0)})"
+
+
+def as_tree(tree: str | ArrayLike | Tree, length: int) -> Tree:
+    """Turn any accepted description into a `Tree` of `length` nodes."""
+    if isinstance(tree, str):
+        if tree not in _PARENTS_BY_NAME:
+            names = ", ".join(map(repr, _PARENTS_BY_NAME))
+            raise ValueError(f"tree must be {names}, parent indices or a Tree, not {tree!r}")
+        return Tree(_PARENTS_BY_NAME[tree](np.arange(length)))
+    if not isinstance(tree, Tree):
+        try:
+            tree = Tree(tree)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"tree is not valid: {error}") from None
+    if len(tree) != length:
+        raise ValueError(f"tree has {len(tree)} nodes, but x has {length} entries along the axis")
+    return tree
+
+
+def _parent_indices(parents: ArrayLike) -> Array:
+    """Return a checked copy, so that later edits by the caller cannot corrupt a `Tree`."""
+    array = real_array(parents, "parents")
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"parents must hold integers, not {array.dtype}")
+    if array.ndim != 1:
+        raise ValueError(f"parents must be 1-D, but has shape {array.shape}")
+    in_range = (array >= -1) & (array < len(array))
+    require_all(in_range, array, "parents", f"between -1 and {len(array) - 1}")
+    return array.astype(np.int64)
