@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 
 from sparse_select._tables.rows import Row
 from sparse_select._tables.table import TableError, quote
@@ -13,6 +12,7 @@ _SIGN = "[-+\N{MINUS SIGN}]?"
 _DIGITS = rf"(?:\d+(?:[.,{_GROUPING_ONLY}]\d{{3}})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _NUMBER = re.compile(rf"{_SIGN}(?:{_DIGITS}|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _MAYBE_THOUSANDS = re.compile(rf"{_SIGN}[1-9]\d{{0,2}}([.,])\d{{3}}(?:\1\d{{3}})*")
+_SMALL_INTEGER = re.compile(r"(?<!\S)-?\d{1,3}(?!\S)")
 
 DECIMAL_FIX = "pass --decimal . or --decimal , (decimal='.' or ',') to name the decimal mark"
 
@@ -24,23 +24,30 @@ def is_number(cell: str) -> bool:
 
 def find_decimal(rows: Iterable[Row], separator: str) -> str:
     """Return the decimal mark of the first number that leaves no doubt about it."""
-    marked = (
-        (row.line, cell)
-        for row in rows
-        if "." in row.text or "," in row.text
-        for cell in row.cells
-        if ("." in cell or "," in cell) and is_number(cell)
-    )
-    doubt = None
-    for line, cell in islice(marked, _SAMPLE_CELLS):
-        mark = max(".,", key=cell.rfind)
-        # Semicolons are the sign of a locale where a point may group thousands.
-        if not _MAYBE_THOUSANDS.fullmatch(cell) or (mark == "." and separator != ";"):
-            return mark
-        cause = f"the {mark!r} in {quote(cell)} could mark decimals or thousands"
-        doubt = doubt or TableError(f"{cause}; {DECIMAL_FIX}", line)
-    if doubt:
-        raise doubt
+    # Points may group thousands in the locales that separate by semicolons. Spreadsheets use tabs
+    # in every locale; there the sign is 1.200 beside a plain 560, which "%.3f" never writes.
+    points_may_group = separator == ";"
+    doubts: dict[str, TableError] = {}
+    cells_seen = 0
+    for row in rows:
+        if separator == "\t" and not points_may_group:
+            points_may_group = _SMALL_INTEGER.search(row.text) is not None
+        if "." not in row.text and "," not in row.text:
+            continue
+        for cell in filter(is_number, row.cells):
+            cells_seen += 1
+            if (mark := max(".,", key=cell.rfind)) not in cell:
+                continue
+            if not _MAYBE_THOUSANDS.fullmatch(cell):
+                return mark
+            if mark not in doubts:
+                cause = f"the {mark!r} in {quote(cell)} could mark decimals or thousands"
+                doubts[mark] = TableError(f"{cause}; {DECIMAL_FIX}", row.line)
+        if cells_seen > _SAMPLE_CELLS:
+            break
+    for mark, doubt in doubts.items():
+        if mark == "," or points_may_group:
+            raise doubt
     return "."
 
 

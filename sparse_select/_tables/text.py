@@ -61,7 +61,9 @@ def _find_layout(path: Path, separator: str, header: bool | None, names: bool | 
     top, second = start[0], start[-1]
     width = max(len(top.cells), len(second.cells))
     is_short = top.text.count("\t") + 2 == width and names is not False
-    if len(top.cells) == 1 < width - is_short and not is_number(top.first_cell):
+    is_above_more_text = width == 1 and separator != " " and not is_number(second.first_cell)
+    is_lone_text = len(top.cells) == 1 and not is_number(top.first_cell)
+    if is_lone_text and (width - is_short > 1 or is_above_more_text):
         title = quote(top.first_cell)
         raise TableError(f"{title} looks like a title; delete the lines above the table", top.line)
     if header is None:
