@@ -1,19 +1,37 @@
 """Pick the few items that best represent many, with a proof of how good the pick is."""
 
-from sparse_select._projections import (
+from ._arguments import each
+from ._errors import InfeasibleError, LimitWarning
+from ._projections import (
     project_l1_ball,
     project_l1inf_ball,
     project_max_heap,
     project_simplex,
     prox_linf,
 )
-from sparse_select._tree import Tree
+from ._results import Checkpoint, Solution, Status
+from ._solvers import set_num_threads, solve_budget, solve_pairwise, solve_path, solve_penalized
+from ._tables import Table, read_table
+from ._tree import Tree
 
 __all__ = [
+    "Checkpoint",
+    "InfeasibleError",
+    "LimitWarning",
+    "Solution",
+    "Status",
+    "Table",
     "Tree",
+    "each",
     "project_l1_ball",
     "project_l1inf_ball",
     "project_max_heap",
     "project_simplex",
     "prox_linf",
+    "read_table",
+    "set_num_threads",
+    "solve_budget",
+    "solve_pairwise",
+    "solve_path",
+    "solve_penalized",
 ]

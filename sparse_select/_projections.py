@@ -2,7 +2,8 @@
 
 from numpy.typing import ArrayLike
 
-from sparse_select._slices import Array, Slices
+from sparse_select._checks import Array
+from sparse_select._slices import Slices
 from sparse_select._tree import Tree, as_tree
 from sparse_select_kernels.cpu.projections.l1_ball import split_at_l1_balls
 from sparse_select_kernels.cpu.projections.l1inf_ball import project_l1inf_balls

@@ -1,4 +1,4 @@
-"""Check array arguments, and run a kernel over the slices of an array."""
+"""Run a kernel over the slices of an array."""
 
 import math
 import operator
@@ -7,54 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from ._checks import Array, non_negative, read_only, real_array
 
 _ENTRIES_PER_CALL = 2**20  # Python handles Ctrl-C only between kernel calls.
-
-
-def real_array(value: ArrayLike, name: str) -> Array:
-    """Convert to an array of booleans, integers or floats, without copying one."""
-    if np.ma.is_masked(value):
-        raise TypeError(f"{name} has masked entries; give them values with its filled() method")
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {array.dtype}")
-    return array
-
-
-def require_all(valid: Array, values: Array, name: str, requirement: str) -> None:
-    """Raise ValueError at the first entry of `values` where `valid` is false."""
-    if not valid.all():
-        index = np.unravel_index(np.argmin(valid), valid.shape)
-        entry = f"{name}[{', '.join(map(str, index))}]" if index else name
-        raise ValueError(f"{name} must be {requirement}, but {entry} is {values[index]}")
-
-
-def non_negative(value: ArrayLike, name: str, shape: tuple[int, ...], *, finite: bool) -> Array:
-    """Check a non-negative argument, and broadcast it into a new float64 array of `shape`."""
-    array = real_array(value, name)
-    if finite:
-        require_all((array >= 0) & np.isfinite(array), array, name, "finite and non-negative")
-    else:
-        require_all(array >= 0, array, name, "non-negative")
-    try:
-        return np.array(np.broadcast_to(array, shape), np.float64, order="C")
-    except ValueError:
-        raise ValueError(
-            f"{name} must be a scalar or broadcast to shape {shape}, but has shape {array.shape}"
-        ) from None
-
-
-def read_only(array: Array) -> Array:
-    """Return a view that cannot be written through."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 class Slices:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparse_select._slices import Array, read_only, real_array, require_all
+from sparse_select._checks import Array, read_only, real_array, require_all
 from sparse_select_kernels.cpu.projections.tree_order import order_leaves_first
 
 _PARENTS_BY_NAME: dict[str, Callable[[Array], Array]] = {

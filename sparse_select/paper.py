@@ -7,7 +7,6 @@ Both stop when their iterates move little, which does not bound the distance fro
 """
 
 import math
-import numbers
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparse_select._projections import project_l1inf_ball, project_simplex, prox_linf
-from sparse_select._slices import Array, non_negative, real_array, require_all
+from sparse_select._checks import Array, non_negative, number, pair_penalties, positive_integer, real_array, require_all
+from sparse_select._errors import InfeasibleError
 
 __all__ = ["Result", "algorithm1", "algorithm2"]
 
@@ -66,8 +66,8 @@ def algorithm1(
         array([0., 1., 0.])
     """
     matrix = _checked_costs(costs)
-    if _number(budget, "budget") < 1:
-        raise ValueError(f"budget must be at least 1 to cover a target, but is {budget}")
+    if number(budget, "budget") < 1:
+        raise InfeasibleError(f"budget must be at least 1 to cover a target, but is {budget}")
     return _admm(
         matrix, lambda point, _: project_l1inf_ball(point, budget), mu, eps, max_iter, time_limit
     )
@@ -104,10 +104,10 @@ def algorithm2(
     """
     matrix = _checked_costs(costs)
     penalties = non_negative(penalty, "penalty", (len(matrix),), finite=True)
-    pairs = _checked_pairs(pair_penalty, len(matrix))
+    pairs = pair_penalties(pair_penalty, len(matrix))
 
     def z_step(point: Array, previous: Array) -> Array:
-        if pairs is None:
+        if not pairs.any():
             return prox_linf(point, penalties / mu)
         z, levels = np.empty_like(point), np.abs(previous).max(axis=1)
         for _ in range(_MAX_SWEEPS):
@@ -131,8 +131,10 @@ def _admm(
     time_limit: float | None,
 ) -> Result:
     """Run the loop that both algorithms share; `z_step` takes its point and the previous `Z`."""
-    _check_settings(mu, eps, max_iter)
-    seconds = math.inf if time_limit is None else _number(time_limit, "time_limit")
+    if not 0 < number(mu, "mu") < math.inf:
+        raise ValueError(f"mu must be positive and finite, but is {mu}")
+    eps, max_iter = number(eps, "eps"), positive_integer(max_iter, "max_iter")
+    seconds = math.inf if time_limit is None else number(time_limit, "time_limit")
     deadline = time.perf_counter() + seconds
 
     z = a = np.eye(*costs.shape)
@@ -149,40 +151,11 @@ def _admm(
     return Result(z, np.array(error1), np.array(error2))
 
 
-def _number(value: float, name: str) -> float:
-    return float(non_negative(value, name, (), finite=False))
-
-
-def _check_settings(mu: float, eps: float, max_iter: int) -> None:
-    if not 0 < _number(mu, "mu") < math.inf:
-        raise ValueError(f"mu must be positive and finite, but is {mu}")
-    _number(eps, "eps")
-    if not isinstance(max_iter, numbers.Integral):
-        raise TypeError(f"max_iter must be an integer, not {max_iter!r}")
-    if max_iter < 1:
-        raise ValueError(f"max_iter must be at least 1, but is {max_iter}")
-
-
 def _checked_costs(costs: ArrayLike) -> Array:
     matrix = np.asarray(real_array(costs, "costs"), np.float64, order="C")
     if matrix.ndim != 2 or matrix.size == 0:
         raise ValueError(f"costs must be 2-D and not empty, but has shape {matrix.shape}")
     require_all(matrix > -np.inf, matrix, "costs", "finite or +inf")
     if (unserved := np.flatnonzero(np.isinf(matrix).all(axis=0))).size:
-        raise ValueError(f"costs forbids every row in column {unserved[0]}")
+        raise InfeasibleError(f"costs forbids every row in column {unserved[0]}")
     return matrix
-
-
-def _checked_pairs(pair_penalty: ArrayLike, rows: int) -> Array | None:
-    """Return the pair penalties with a zero diagonal, or None if they leave rows independent."""
-    pairs = real_array(pair_penalty, "pair_penalty")
-    if pairs.shape not in ((), (rows, rows)):
-        raise ValueError(
-            f"pair_penalty must be a scalar or have shape {(rows, rows)}, not {pairs.shape}"
-        )
-    if not pairs.any():
-        return None
-    pairs = np.where(np.eye(rows, dtype=bool), 0, pairs)
-    pairs = non_negative(pairs, "pair_penalty", (rows, rows), finite=True)
-    require_all(np.isclose(pairs, pairs.T, atol=0), pairs, "pair_penalty", "symmetric")
-    return pairs if pairs.any() else None

@@ -30,3 +30,8 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call; with no Python entry it compiles faster."""
     return numba.extending.register_jitable(**_OPTIONS)(function)
+
+
+def hot_subroutine(function: Function) -> Function:
+    """A subroutine that allocates nothing, so it can skip the atomic counting of references."""
+    return numba.extending.register_jitable(**_OPTIONS, _nrt=False)(function)

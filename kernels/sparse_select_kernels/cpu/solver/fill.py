@@ -1,0 +1,185 @@
+"""From levels to the best assignment that they allow, which is the upper bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from ..jit import Array, hot_subroutine, kernel
+from .heap import heapify, pop
+from .scans import below_mask
+from .terms import TILE, Terms, grown
+
+NEGLIGIBLE = 1e-12  # A share of a column's coverage that only rounding can have left.
+_WIDEST = 1e150  # Stands for the infinite width of a row that pays no penalty.
+
+
+class Fill(NamedTuple):
+    """An assignment, column by column, cheapest row first."""
+
+    counts: Array
+    places: Array  # Positions in the block's rows.
+    shares: Array
+    excess: Array  # What each column pays, outliers included.
+    unmet: Array  # Coverage that is missing where outliers are not allowed.
+    marginal: Array  # The excess cost of each column's last unit.
+
+
+@hot_subroutine
+def _stack(
+    keys: Array, items: Array, waiting: int, levels: Array, left: float, places: Array, shares: Array
+) -> tuple[int, float, float, float]:
+    """Take the cheapest rows up to their levels: how many, their cost, the rest, the last cost."""
+    taken, spent, cost, enough = 0, 0.0, 0.0, NEGLIGIBLE * left
+    while taken < waiting and left > enough:
+        cost, places[taken] = pop(keys, items, waiting - taken)
+        shares[taken] = min(levels[places[taken]], left)
+        spent += shares[taken] * cost
+        left -= shares[taken]
+        taken += 1
+    return taken, spent, left if left > enough else 0.0, cost
+
+
+@hot_subroutine
+def _flood(
+    keys: Array, items: Array, waiting: int, widths: Array, limit: float, places: Array, shares: Array
+) -> tuple[int, float, float, float]:
+    """`_stack` for the 2-norm: a row's share is its width times the price's lead on its cost."""
+    taken, left, width, cost = 0, 1.0, 0.0, 0.0
+    while taken < waiting and width * (keys[0] - cost) < left:
+        left -= width * (keys[0] - cost)
+        cost, places[taken] = pop(keys, items, waiting - taken)
+        width += widths[places[taken]]
+        shares[taken] = cost
+        taken += 1
+    rise, spent = min(left / width, limit - cost), 0.0
+    for index in range(taken):
+        own_cost = shares[index]
+        shares[index] = widths[places[index]] * (cost - own_cost + rise)
+        spent += shares[index] * own_cost
+    left -= width * rise if taken else 0.0
+    return taken, spent, left if left > NEGLIGIBLE else 0.0, cost + rise
+
+
+@kernel
+def fill_columns(
+    costs: Array, rows: Array, first: int, last: int, terms: Terms, levels: Array, limits: Array
+) -> Fill:
+    """Serve each column from its cheapest rows. `levels` come from `open_rows`.
+
+    Costs below `limits` are tried first, which changes only the speed.
+    """
+    width = last - first
+    counts, excess = np.empty(width, np.int64), np.empty(width)
+    unmet, marginal = np.empty(width), np.empty(width)
+    places, shares, size = np.empty(2 * width, np.int64), np.empty(2 * width), 0
+    near, near_count = np.empty(TILE * rows.size, np.uint32), np.zeros(TILE, np.int64)
+    keys, items = np.empty(rows.size), np.empty(rows.size, np.int64)
+    for j in range(first, last):
+        lane, offset = j % TILE, terms.offset[j]
+        for place in range(rows.size if lane == 0 else 0):
+            mask = below_mask(costs, rows[place], j, limits)
+            while mask:
+                hit = trailing_zeros(mask)
+                near[hit * rows.size + near_count[hit]] = place
+                near_count[hit] += 1
+                mask &= mask - 1
+        if size + rows.size > shares.size:
+            places, shares = grown(places, size + rows.size), grown(shares, size + rows.size)
+        outlier = terms.outlier[j] - offset
+        limit, left = min(limits[j] - offset, outlier), terms.coverage
+        for is_near in True, False:
+            waiting, sufficient = 0, np.inf
+            for index in range(near_count[lane] if is_near else rows.size):
+                place = near[lane * rows.size + index] if is_near else index
+                cost = costs[rows[place], j] - offset
+                if cost < outlier and cost <= sufficient:
+                    keys[waiting], items[waiting] = cost, place
+                    waiting += 1
+                    # One row beyond the near ones may supply all that they leave.
+                    if cost > limit and terms.euclidean:
+                        sufficient = min(sufficient, cost + left / levels[place])
+                    elif cost > limit and levels[place] >= left:
+                        sufficient = cost
+            heapify(keys, items, waiting)
+            extent = (limit if is_near else outlier) if terms.euclidean else terms.coverage
+            task = keys, items, waiting, levels, extent, places[size:], shares[size:]
+            taken, spent, left, cost = _flood(*task) if terms.euclidean else _stack(*task)
+            if not left or limit == outlier:
+                break
+        cost = terms.weight[j] * cost
+        if left and outlier < np.inf:
+            spent, left, cost = spent + left * outlier, 0.0, terms.weight[j] * outlier
+        near_count[lane], size = 0, size + taken
+        counts[j - first], excess[j - first] = taken, terms.weight[j] * spent
+        unmet[j - first], marginal[j - first] = left, np.inf if left else cost
+    return Fill(counts, places[:size], shares[:size], excess, unmet, marginal)
+
+
+@kernel
+def open_rows(terms: Terms, levels: Array) -> tuple[Array, Array]:
+    """The rows with a positive level, and what `fill_columns` takes for each."""
+    rows, capacity, count = np.empty(levels.size, np.int64), np.empty(levels.size), 0
+    for i in range(levels.size):
+        rows[count] = i
+        capacity[count] = min(levels[i] / terms.penalty[i], _WIDEST) if terms.euclidean else levels[i]
+        count += levels[i] > 0
+    return rows[:count], capacity[:count]
+
+
+@kernel
+def score_fill(terms: Terms, rows: Array, fill: Fill) -> tuple[float, Array]:
+    """The excess objective of a fill from `rows`, and the norm that each row then pays for."""
+    norms, objective = np.zeros(terms.penalty.size), 0.0
+    for entry in range(fill.shares.size):
+        i, share = rows[fill.places[entry]], fill.shares[entry]
+        norms[i] = norms[i] + share * share if terms.euclidean else max(norms[i], share)
+    for i in rows:
+        norms[i] = np.sqrt(norms[i]) if terms.euclidean else max(norms[i], terms.forced[i])
+        objective += terms.penalty[i] * norms[i]
+    for j in range(fill.excess.size):
+        objective += np.inf if fill.unmet[j] else fill.excess[j]
+    return objective, norms
+
+
+@kernel
+def largest_shares(terms: Terms, rows: Array, shares: Array) -> Array:
+    """The levels of the assignment whose entries have these `rows` and `shares`."""
+    levels = np.empty(terms.forced.size)
+    for i in range(levels.size):
+        levels[i] = terms.forced[i]
+    for entry in range(rows.size):
+        levels[rows[entry]] = max(levels[rows[entry]], shares[entry])
+    return levels
+
+
+@kernel
+def fit_levels(terms: Terms, rows: Array, levels: Array, snap: float) -> Array:
+    """Levels that meet the budget, or the coverage, with those near 0 or 1 rounded there."""
+    fitted, whole, fractional, forced = np.zeros(levels.size), 0.0, 0.0, 0.0
+    for i in rows:
+        if terms.forced[i]:
+            fitted[i], forced = 1.0, forced + 1
+        elif levels[i] >= 1 - snap and not terms.euclidean:
+            fitted[i], whole = 1.0, whole + 1
+        elif levels[i] > snap:
+            fitted[i], fractional = levels[i], fractional + levels[i]
+    if terms.euclidean:
+        return fitted
+    needed = spent = 0.0
+    for outlier in terms.outlier:
+        needed = terms.coverage - forced if outlier == np.inf else needed
+    wanted = terms.budget if terms.budget < np.inf else max(whole + fractional, needed)
+    for i in rows:
+        if fitted[i] and not terms.forced[i]:
+            if whole > wanted:
+                fitted[i] *= wanted / (whole + fractional)
+            elif fitted[i] < 1:
+                fitted[i] = min(fitted[i] * ((wanted - whole) / fractional), 1.0)
+            spent += fitted[i]
+    for i in rows:
+        if spent >= needed * (1 - 0.1 * NEGLIGIBLE):
+            break
+        extra = min(1 - fitted[i], needed - spent)
+        fitted[i], spent = fitted[i] + extra, spent + extra
+    return fitted

@@ -1,0 +1,33 @@
+"""A binary min-heap in two flat arrays, for partial sorts."""
+
+import numpy as np
+
+from ..jit import Array, hot_subroutine
+
+
+@hot_subroutine
+def _sink(keys: Array, items: Array, place: int, size: int) -> None:
+    key, item = keys[place], items[place]
+    child = 2 * place + 1
+    while child < size:
+        child += child + 1 < size and keys[child + 1] < keys[child]
+        if keys[child] >= key:
+            break
+        keys[place], items[place] = keys[child], items[child]
+        place, child = child, 2 * child + 1
+    keys[place], items[place] = key, item
+
+
+@hot_subroutine
+def heapify(keys: Array, items: Array, size: int) -> None:
+    for place in range(size // 2 - 1, -1, -1):
+        _sink(keys, items, place, size)
+
+
+@hot_subroutine
+def pop(keys: Array, items: Array, size: int) -> tuple[float, int]:
+    """Remove the least key of a heap of `size` entries; the caller counts them."""
+    key, item = keys[0], items[0]
+    keys[0], items[0] = keys[size - 1], items[size - 1]
+    _sink(keys, items, np.int64(0), size - 1)  # A literal 0 would compile a second copy.
+    return key, item

@@ -1,0 +1,29 @@
+"""The data of one convex problem, other than its costs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, subroutine
+
+TILE = 64  # Columns that one bit mask covers. Per-column arrays are padded to whole tiles.
+LARGEST_VALUE = 1e100  # Products and squares of larger costs could overflow.
+
+
+class Terms(NamedTuple):
+    offset: Array  # The cheapest unit of each column, outliers included.
+    weight: Array
+    outlier: Array  # Unweighted; +inf where coverage must be met.
+    penalty: Array
+    forced: Array  # Rows that are open in any case, outside the budget.
+    budget: float  # What is left for the other rows; +inf if there is none.
+    coverage: float
+    euclidean: bool  # Rows pay for their 2-norm, not their maximum.
+
+
+@subroutine
+def grown(array: Array, size: int) -> Array:
+    larger = np.empty(max(size, 2 * array.size), array.dtype)
+    for index in range(array.size):
+        larger[index] = array[index]
+    return larger

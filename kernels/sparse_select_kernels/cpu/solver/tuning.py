@@ -1,0 +1,31 @@
+"""The tuning constants of the compiled solver loops."""
+
+# Restart once the residual has fallen to SUFFICIENT_DECAY of its value at the last restart, or to
+# NECESSARY_DECAY and is rising, or the run is LONGEST_RUN_SHARE of all iterations so far.
+SUFFICIENT_DECAY = 0.2
+NECESSARY_DECAY = 0.6
+LONGEST_RUN_SHARE = 0.3
+SHORTEST_RUN = 8
+
+# At a restart the ADMM penalty moves this share of the way, geometrically, to its estimate.
+SCALE_SMOOTHING = 0.5
+MAX_SCALE_CHANGE = 4.0
+SCALE_RANGE = 1e8
+
+# The polish's Newton steps.
+STEP_TO_BOUNDARY = 0.995
+CORRECTOR_TRUST = 3.0
+CENTRING_POWER = 3.0
+
+# The greedy start.
+SMALLEST_GROUP = 3
+LARGEST_GROUP = 32
+MISSES_TO_STOP = 6
+START_PRICE_SHARE = 0.3
+START_PRICE_LIMIT = 4.0
+LEAST_SPREAD = 0.1  # Of the usual price.
+
+# The small driver.
+SMALL_SCALE = 1.0
+SMALL_ROUND = 12
+SMALL_SNAP = 1e-8

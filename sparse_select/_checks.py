@@ -1,0 +1,85 @@
+"""Checks of arguments, whose messages name the argument and its first bad entry."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._memory import require_memory
+
+Array = NDArray[Any]
+
+
+def real_array(value: ArrayLike, name: str) -> Array:
+    """Convert to an array of booleans, integers or floats, without copying one."""
+    if np.ma.is_masked(value):
+        raise TypeError(f"{name} has masked entries; give them values with its filled() method")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {array.dtype}")
+    return array
+
+
+def require_all(valid: Array, values: Array, name: str, requirement: str) -> None:
+    """Raise ValueError at the first entry of `values` where `valid` is false."""
+    if not valid.all():
+        index = np.unravel_index(np.argmin(valid), valid.shape)
+        entry = f"{name}[{', '.join(map(str, index))}]" if index else name
+        raise ValueError(f"{name} must be {requirement}, but {entry} is {values[index]}")
+
+
+def non_negative(value: ArrayLike, name: str, shape: tuple[int, ...], *, finite: bool) -> Array:
+    """Check a non-negative argument, and broadcast it into a new float64 array of `shape`."""
+    array = real_array(value, name)
+    if finite:
+        require_all((array >= 0) & np.isfinite(array), array, name, "finite and non-negative")
+    else:
+        require_all(array >= 0, array, name, "non-negative")
+    try:
+        return np.array(np.broadcast_to(array, shape), np.float64, order="C")
+    except ValueError:
+        raise ValueError(
+            f"{name} must be a scalar or broadcast to shape {shape}, but has shape {array.shape}"
+        ) from None
+
+
+def read_only(array: Array) -> Array:
+    """Return a view that cannot be written through."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def number(value: ArrayLike, name: str, *, finite: bool = False) -> float:
+    """Check a non-negative scalar."""
+    if type(value) in (int, float) and 0 <= value < math.inf:  # type: ignore[operator]
+        return float(value)  # type: ignore[arg-type]
+    return float(non_negative(value, name, (), finite=finite))
+
+
+def positive_integer(value: int, name: str) -> int:
+    if not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, but is {value}")
+    return int(value)
+
+
+def pair_penalties(pair_penalty: ArrayLike, rows: int) -> Array:
+    """Check a scalar or a symmetric matrix, and return the matrix with a zero diagonal."""
+    pairs = real_array(pair_penalty, "pair_penalty")
+    if pairs.shape not in ((), (rows, rows)):
+        raise ValueError(
+            f"pair_penalty must be a scalar or have shape {(rows, rows)}, not {pairs.shape}"
+        )
+    require_memory(3 * 8 * rows * rows, f"pair_penalty for {rows:,} rows")
+    pairs = np.full((rows, rows), pairs, np.float64)
+    pairs.flat[:: rows + 1] = 0
+    require_all((pairs >= 0) & (pairs < np.inf), pairs, "pair_penalty", "finite and non-negative")
+    require_all(np.abs(pairs - pairs.T) <= 1e-5 * pairs, pairs, "pair_penalty", "symmetric")
+    return (pairs + pairs.T) / 2

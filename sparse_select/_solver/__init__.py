@@ -1,0 +1,1 @@
+"""The machinery behind the public solvers. `driver` holds the main loop."""

@@ -1,0 +1,107 @@
+"""The main loop, shared by every convex problem and every cost source."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._errors import InfeasibleError
+from .._results import Checkpoint, Solution, Status
+from . import tuning
+from .certificate import Certificate
+from .limits import Limits
+from .problem import Problem
+from .progress import Progress
+from .search import Search
+from .solution import build_solution, in_user_units
+from .start import Array, Guess, first_levels, first_prices
+
+
+def solve(problem: Problem, limits: Limits, guess: Guess | None, progress: Progress) -> Solution:
+    needs_cover = problem.has_forbidden_pairs and problem.terms.budget < np.inf
+    cover = _find_cover(problem, limits) if needs_cover else None
+    certificate, history = Certificate(problem, cover), []
+    for _ in _rounds(problem, certificate, limits, guess):
+        values = in_user_units(problem.terms, certificate.upper, certificate.lower, certificate.floor)
+        history.append(Checkpoint(limits.iterations, limits.seconds, *values[:2]))
+        progress.checkpoint(history[-1], certificate.gap)
+        if status := Status.OPTIMAL if certificate.gap <= limits.tol else limits.reached():
+            break
+    assert status
+    return build_solution(problem, certificate, status, tuple(history))
+
+
+def _rounds(
+    problem: Problem, certificate: Certificate, limits: Limits, guess: Guess | None
+) -> Iterator[None]:
+    """Improve `certificate` for ever, pausing after each pricing of the whole matrix."""
+    levels = guess.levels if guess else first_levels(problem)
+    certificate.offer_levels(levels, problem.ceiling)
+    prices, ratio = first_prices(problem, levels)
+    if guess and guess.prices is not None:
+        excess = problem.padded(guess.prices) - problem.terms.weight * problem.terms.offset
+        prices = np.clip(excess, 0.0, problem.ceiling)
+    search = Search(problem, levels, prices, ratio)
+    gains = certificate.offer_prices(prices)
+    rounds_unfilled = 0
+    while True:
+        yield
+        search.advance(gains, certificate, limits)
+        gains = certificate.offer_prices(search.prices)
+        rounds_unfilled += 1
+        if certificate.gap > limits.tol and (
+            rounds_unfilled >= tuning.FILL_EVERY
+            or search.is_polishing
+            or limits.reached()
+            or _may_close_gap(problem, certificate, search, gains, limits.tol)
+        ):
+            rounds_unfilled = 0
+            _offer_levels(problem, certificate, search)
+
+
+def _may_close_gap(
+    problem: Problem, certificate: Certificate, search: Search, gains: Array, tol: float
+) -> bool:
+    """Whether the Lagrangian, which the levels' objective cannot be below, is near the bound."""
+    terms = problem.terms
+    if terms.euclidean:
+        return True
+    lagrangian = terms.coverage * search.prices.sum() + search.levels @ (terms.penalty - gains)
+    return lagrangian - certificate.lower <= tol * (certificate.upper - certificate.floor)
+
+
+def _offer_levels(problem: Problem, certificate: Certificate, search: Search) -> None:
+    levels, caps = search.levels, search.working_set.caps
+    certificate.offer_levels(levels, caps)
+    if not problem.terms.euclidean and np.abs(levels - np.round(levels)).max() < tuning.NEARLY_WHOLE:
+        certificate.offer_levels(levels, caps, snap=tuning.NEARLY_WHOLE)
+
+
+def _find_cover(problem: Problem, limits: Limits) -> Array:
+    """Levels that serve every target, with at least half the budget to spare that any can.
+
+    Forbidden pairs can leave iterates short of a column for ever; mixed with these they are not.
+    """
+    terms = problem.terms
+    count_rows = terms._replace(
+        weight=np.zeros_like(terms.weight), penalty=np.ones(problem.row_count), budget=np.inf
+    )
+    covering = Problem(problem.source, count_rows, problem.allowed)
+    certificate, budget = Certificate(covering), terms.budget + terms.forced.sum()
+    tol, limits.tol = limits.tol, 0.0
+    for _ in _rounds(covering, certificate, limits, None):
+        if certificate.lower > budget * (1 + 0.5 * tuning.BUDGET_ROUNDING):
+            raise InfeasibleError(
+                f"the forbidden pairs need a budget of at least {certificate.lower:.10g} to serve "
+                f"every target, but it is {budget:g}; raise it, or pass outlier_cost"
+            )
+        fits = certificate.upper <= budget * (1 + tuning.BUDGET_ROUNDING)
+        is_settled = certificate.gap <= tuning.BUDGET_ROUNDING or limits.reached()
+        if fits and (is_settled or budget - certificate.upper >= 0.5 * (budget - certificate.lower)):
+            break
+        if limit := limits.reached():
+            raise RuntimeError(
+                f"{limit} was reached before the forbidden pairs gave either a feasible point or "
+                "a proof that there is none; raise that limit or the budget, or pass outlier_cost"
+            )
+    limits.tol = tol
+    return certificate.levels

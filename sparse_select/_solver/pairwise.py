@@ -1,0 +1,139 @@
+"""The problem with pair penalties, by descent through convex problems.
+
+A point is stationary when it solves the penalised problem whose penalties are the objective's
+slope at that point. Until it does, that problem's solution joins a set of corners, and the point
+moves to a local minimum of their convex hull (fully corrective Frank-Wolfe).
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparse_select_kernels.cpu.solver.bound import in_user_units
+from sparse_select_kernels.cpu.solver.subsets import best_subset
+
+from .._checks import Array
+from .._results import Checkpoint, Entries, Solution, Status
+from . import tuning
+from .batch import Job, problem_of, solve_all
+from .certificate import Certificate
+from .progress import Progress
+from .sources import DenseCosts
+from .start import Guess
+
+_ROUNDING = 1e-13
+
+
+class _Point(NamedTuple):
+    levels: Array
+    linear: float  # The objective less its pair term.
+    entries: Entries
+
+
+def solve_all_pairwise(
+    jobs: Sequence[Job], pairs: Sequence[Array], progress: Progress
+) -> list[Solution]:
+    for job in jobs:  # Half for the convex solves, and half for the point's distance from them.
+        job.limits.tol /= 2
+    descents = list(map(_Descent, jobs, pairs, solve_all(jobs, Progress())))
+    while moving := [descent for descent in descents if not descent.status]:
+        linearised = solve_all([descent.linearised() for descent in moving], Progress())
+        for descent, solution in zip(moving, linearised, strict=True):
+            descent.step(solution)
+            progress.checkpoint(descent.history[-1], descent.slope_gap)
+            if descent.status:
+                progress.solved()
+    return [descent.solution() for descent in descents]
+
+
+class _Descent:
+    def __init__(self, job: Job, pairs: Array, relaxed: Solution) -> None:
+        """`relaxed` solves the problem without its pair term, and so gives the bound."""
+        self._job, self._pairs, self._relaxed = job, pairs, relaxed
+        self.status: Status | None = None
+        self.history: list[Checkpoint] = []
+        self.slope_gap = 1.0
+        starts = [self._best_subset(), _Point(relaxed.levels, relaxed.objective, relaxed._entries)]
+        if job.guess:
+            starts.append(self._filled(job.guess.levels))
+        self._move_to(min(starts, key=self._objective))
+        self._corners, self._mix = [self._point[:2]], np.ones(1)
+        self._guess = None if job.index is not None else Guess(self._point.levels)
+
+    def _objective(self, point: _Point) -> float:
+        return point.linear + 0.5 * float(point.levels @ self._pairs @ point.levels)
+
+    def _move_to(self, point: _Point) -> None:
+        self._point, self._slope = point, self._pairs @ point.levels
+        self._pair_term = 0.5 * float(self._slope @ point.levels)
+
+    def _best_subset(self) -> _Point:
+        costs, terms, allowed = self._job.task
+        rows = (allowed & ~terms.forced).nonzero()[0]
+        if rows.size > tuning.ENUMERATED_ROWS:
+            use = np.bincount(*self._relaxed._entries[1:], minlength=allowed.size)
+            rows = rows[np.argsort(-use[rows], kind="stable")[: tuning.ENUMERATED_ROWS]]
+        rows = np.concatenate([terms.forced.nonzero()[0], rows])
+        block = DenseCosts(costs).gather(rows, slice(None))
+        levels, linear, counts, servers = best_subset(block, rows, terms, self._pairs)
+        return _Point(levels, linear, Entries(counts, servers, np.ones(servers.size)))
+
+    def _filled(self, levels: Array) -> _Point:
+        problem = problem_of(self._job.task)
+        best = Certificate(problem)
+        best.offer_levels(levels, problem.ceiling, snap=0.0)
+        return _Point(best.levels, in_user_units(problem.terms, best.upper, 0.0, 0.0)[0], best.entries)
+
+    def linearised(self) -> Job:
+        task = self._job.task
+        terms = task.terms._replace(penalty=task.terms.penalty + self._slope)
+        return self._job._replace(task=task._replace(terms=terms), guess=self._guess)
+
+    def step(self, best: Solution) -> None:
+        """Stop if the point is as good as `best`, which solves `linearised()`; else move."""
+        limits, value = self._job.limits, self._point.linear + 2 * self._pair_term
+        span = max(value - best.floor, 0.0)
+        slack = limits.tol * span + _ROUNDING * (span + abs(value))
+        self.slope_gap = max(value - best.lower_bound, 0.0) / span if span else 0.0
+        limits.iterations += 1
+        if best.status == Status.OPTIMAL and value - best.objective <= slack:
+            self.status = Status.STATIONARY
+        else:
+            self._corners.append((best.levels, best.objective - float(self._slope @ best.levels)))
+            levels = self._descend_in_hull(0.1 * slack)
+            self._move_to(min(self._point, self._filled(levels), key=self._objective))
+            if self._objective(self._point) < self._hull_objective - 0.1 * slack:
+                self._corners.append(self._point[:2])
+                self._mix = np.eye(len(self._corners))[-1]
+            self._guess = self._guess and Guess(best.levels, best.prices)
+            self.status = limits.reached()
+        objective = self._point.linear + self._pair_term
+        bound = min(self._relaxed.lower_bound, objective)
+        self.history.append(Checkpoint(limits.iterations, limits.earlier_seconds, objective, bound))
+
+    def _descend_in_hull(self, slack: float) -> Array:
+        """Shift weight from the worst corner in use to the best, by exact line searches."""
+        levels, linear = map(np.array, zip(*self._corners, strict=True))
+        coupling, mix = levels @ self._pairs @ levels.T, np.append(self._mix, 0.0)
+        for _ in range(tuning.HULL_STEPS):
+            slope = linear + coupling @ mix
+            best, worst = slope.argmin(), np.where(mix > 0, slope, -np.inf).argmax()
+            if (fall := slope[worst] - slope[best]) <= slack:
+                break
+            curvature = coupling[best, best] - 2 * coupling[best, worst] + coupling[worst, worst]
+            shift = fall / curvature if fall < curvature * mix[worst] else mix[worst]
+            mix[[best, worst]] += shift, -shift
+        self._mix, self._hull_objective = mix, mix @ (linear + 0.5 * coupling @ mix)
+        return np.minimum(mix @ levels, 1.0)
+
+    def solution(self) -> Solution:
+        assert self.status
+        iterations, seconds, objective, bound = self.history[-1]
+        floor = min(self._relaxed.floor, bound)
+        agree = objective - bound <= _ROUNDING * (abs(objective) + abs(floor))
+        gap = 0.0 if agree else (objective - bound) / (objective - floor)
+        return Solution(
+            self.status, self._point.levels, objective, bound, floor, gap, self._relaxed.prices,
+            iterations, seconds, tuple(self.history), self._point.entries,
+        )  # fmt: skip

@@ -1,0 +1,48 @@
+"""The tuning constants of the driver. Work is in rough nanoseconds, never read from a clock."""
+
+# The working set.
+PAIRS_PER_COLUMN = 20.0  # Its budget, unless the rows in use need more.
+LEAST_NEW_ROWS = 8
+GROWTH = 0.3  # New rows a round, beyond the budget, as a share of those in use.
+ROW_MARGIN = 0.03  # Rows whose gain is within this share of the budget's price may enter.
+MARGIN_PER_ROOT_GAP = 1.0
+SMALL_LEVEL = 0.02  # A row below it, and outside the margin, leaves.
+CAP_MARGIN = 0.25  # A column's cap lies this share of its spread above its price.
+CAP_GROWTH = 3.0
+CAP_DECAY = 0.7
+STALLED_ROUNDS = 6  # Without the gap halving in so many rounds, the set only grows.
+
+# ADMM rounds.
+FIRST_SCALE = 1.0
+LEAST_ITERATIONS = 30
+ROUND_SHARE = 0.15  # Of all iterations so far.
+WORK_PER_PASS = 1.5  # Iterating, over the pricing that follows it.
+PASS_WORK_PER_ENTRY = 0.4
+ROUND_WORK = 3e5
+WORK_BETWEEN_INTERRUPTS = 5e7
+
+# Certificates.
+FILL_EVERY = 3
+SNAP = 1e-8
+NEARLY_WHOLE = 0.3
+BUDGET_ROUNDING = 1e-10
+
+# The polish.
+POLISH_BELOW_GAP = 3e-4
+EXPECTED_NEWTON_STEPS = 20
+POLISH_PATIENCE = 1.0  # ADMM's work so far, over the polish's expected work, before it starts.
+POLISH_CAP_MARGIN = 0.1
+POLISH_START_GAP = 10.0
+POLISH_INSET = 0.1
+POLISH_FIRST_STAGE = 0.01
+POLISH_MAX_STEPS = 100
+POLISH_BYTES = 2**26
+
+# Batches.
+SMALL_ENTRIES = 4096
+SMALL_ITERATIONS = 1000  # Beyond these, the main driver and its polish are quicker.
+SMALL_JOBS_AT_ONCE = 256
+
+# The pairwise problem.
+ENUMERATED_ROWS = 12
+HULL_STEPS = 200

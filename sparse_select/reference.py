@@ -1,0 +1,131 @@
+"""The convex problems in cvxpy, for checking and timing the solvers against CVX.
+
+Both functions take the arguments of their namesakes, and `solver=`. They need the `cvxpy` extra.
+"""
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arguments import Batch, Task
+from ._checks import Array
+from ._errors import InfeasibleError
+from ._extras import import_extra
+from ._memory import require_memory
+
+__all__ = ["Result", "solve_budget", "solve_penalized"]
+
+cp = import_extra("cvxpy", "cvxpy")
+
+_BYTES_PER_PAIR = 2000
+# Each solver's own names for our keywords.
+_OPTION_NAMES = {
+    "CLARABEL": {
+        "tol": ("tol_gap_rel", "tol_feas"),
+        "max_iter": ("max_iter",),
+        "time_limit": ("time_limit",),
+    },
+    "HIGHS": {
+        "tol": ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
+        "max_iter": ("simplex_iteration_limit", "ipm_iteration_limit"),
+        "time_limit": ("time_limit",),
+    },
+    "SCS": {
+        "tol": ("eps_abs", "eps_rel"),
+        "max_iter": ("max_iters",),
+        "time_limit": ("time_limit_secs",),
+    },
+}
+
+
+class Result(NamedTuple):
+    """What cvxpy found. `assignment` is dense, and feasible only to the solver's tolerance."""
+
+    status: str
+    assignment: Array
+    levels: Array
+    objective: float
+    seconds: float
+
+
+def solve_budget(costs: Any, budget: Any, *, solver: str = "CLARABEL", **keywords: Any) -> Any:
+    """`sparse_select.solve_budget` by cvxpy: a `Result`, or a list of them for a batch.
+
+    `tol`, `max_iter` and `time_limit` go to the solver, and mean what they mean there.
+    `solver_options` is a dict of any other settings. `warm_start` is not taken.
+    """
+    return _solve_all(costs, solver, budget=budget, **keywords)
+
+
+def solve_penalized(
+    costs: Any, penalty: Any, norm: Any = np.inf, *, solver: str = "CLARABEL", **keywords: Any
+) -> Any:
+    """`sparse_select.solve_penalized` by cvxpy; see `solve_budget`."""
+    return _solve_all(costs, solver, penalty=penalty, norm=norm, **keywords)
+
+
+def _solve_all(
+    costs: Any,
+    solver: str,
+    *,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    verbose: bool = False,
+    solver_options: dict[str, Any] | None = None,
+    **terms: Any,
+) -> Result | list[Result]:
+    options: dict[str, Any] = {"solver": solver.upper(), "verbose": verbose}
+    for keyword, value in {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}.items():
+        if value is not None and solver.upper() not in _OPTION_NAMES:
+            raise ValueError(f"pass {keyword} to {solver} under its own name, in solver_options")
+        if value is not None:
+            options |= dict.fromkeys(_OPTION_NAMES[solver.upper()][keyword], value)
+    batch = Batch(costs)
+    results = [_solve(task, options | (solver_options or {})) for task in batch.tasks(**terms)]
+    return results if batch.is_batch else results[0]
+
+
+def _solve(task: Task, options: dict[str, Any]) -> Result:
+    require_memory(_BYTES_PER_PAIR * task.costs.size, "cvxpy's model of this problem")
+    started = time.perf_counter()
+    problem, z = _model(task)
+    problem.solve(**options)
+    if problem.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
+        raise InfeasibleError(f"{options['solver']} found the problem infeasible")
+    if z.value is None:
+        raise RuntimeError(f"{options['solver']} stopped with no answer: {problem.status}")
+    levels = np.maximum(z.value.max(axis=1), task.terms.forced)
+    seconds = time.perf_counter() - started
+    return Result(problem.status, z.value, levels, float(problem.value), seconds)
+
+
+def _model(task: Task) -> tuple[Any, Any]:
+    costs, terms, allowed = task
+    rows, width = costs.shape
+    if not (costs > -np.inf).all():
+        row, column = np.argwhere(~(costs > -np.inf))[0]
+        raise ValueError(f"costs has {costs[row, column]} at row {row}, column {column}")
+    weight, outlier = terms.weight[:width], terms.outlier[:width]
+    is_open = np.isfinite(costs) & allowed[:, None]
+
+    z = cp.Variable((rows, width), nonneg=True)
+    objective = cp.sum(cp.multiply(np.where(is_open, costs, 0.0) * weight, z))
+    served = cp.sum(z, axis=0)
+    constraints = [] if is_open.all() else [z[~is_open] == 0]
+    if (may_leave := np.isfinite(outlier)).any():
+        unmet = cp.Variable(width, bounds=[0, np.where(may_leave, terms.coverage, 0.0)])
+        objective += (np.where(may_leave, outlier, 0.0) * weight) @ unmet
+        served += unmet
+    constraints.append(served == terms.coverage)
+
+    if terms.euclidean:
+        objective += terms.penalty @ cp.norm(z, 2, axis=1)
+    else:
+        y = cp.Variable(rows, bounds=[terms.forced.astype(float), 1])
+        objective += terms.penalty @ y
+        constraints.append(z <= y[:, None])
+        if terms.budget < np.inf:
+            constraints.append(cp.sum(y) <= terms.budget + terms.forced.sum())
+    return cp.Problem(cp.Minimize(objective), constraints), z
