@@ -50,10 +50,10 @@ def _try_small(job: Job) -> Solution | None:
         return None
     started = time.perf_counter()
     patience = tuning.SMALL_ITERATIONS if started < limits.deadline else 0
-    found = solve_small(costs, terms, allowed, limits.tol, min(patience, limits.iterations_left))
+    found = solve_small(costs, terms[1:], allowed, limits.tol, min(patience, limits.iterations_left))
     if found is None:
         return None
-    levels, objective, bound, floor, gap, prices, iterations, *entries = found
+    levels, (objective, bound, floor), gap, prices, iterations, entries = found
     limits.iterations += iterations
     limits.earlier_seconds += time.perf_counter() - started
     end = Checkpoint(limits.iterations, limits.earlier_seconds, objective, bound)

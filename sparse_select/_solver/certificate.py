@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
-from sparse_select_kernels.cpu.solver.bound import dual_bound, relative_gap
+from sparse_select_kernels.cpu.solver.bound import dual_bound, may_close_gap, relative_gap
 from sparse_select_kernels.cpu.solver.fill import fit_levels, score_fill
 
 from .._results import Entries
@@ -29,6 +29,10 @@ class Certificate:
     @property
     def gap(self) -> float:
         return relative_gap(self.upper, self.lower, self.floor, self._rounding)
+
+    def may_close_gap(self, levels: Array, prices: Array, gains: Array, tol: float) -> bool:
+        slack = tol * (self.upper - self.floor)
+        return may_close_gap(self._problem.terms, levels, prices, gains, self.lower, slack)
 
     def offer_prices(self, prices: Array) -> Array:
         """Price the whole matrix, and return each row's gain."""

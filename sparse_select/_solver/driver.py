@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._checks import Array
 from .._errors import InfeasibleError
 from .._results import Checkpoint, Solution, Status
 from . import tuning
@@ -13,7 +14,7 @@ from .problem import Problem
 from .progress import Progress
 from .search import Search
 from .solution import build_solution, in_user_units
-from .start import Array, Guess, first_levels, first_prices
+from .start import Guess, first_levels, first_prices
 
 
 def solve(problem: Problem, limits: Limits, guess: Guess | None, progress: Progress) -> Solution:
@@ -52,21 +53,10 @@ def _rounds(
             rounds_unfilled >= tuning.FILL_EVERY
             or search.is_polishing
             or limits.reached()
-            or _may_close_gap(problem, certificate, search, gains, limits.tol)
+            or certificate.may_close_gap(search.levels, search.prices, gains, limits.tol)
         ):
             rounds_unfilled = 0
             _offer_levels(problem, certificate, search)
-
-
-def _may_close_gap(
-    problem: Problem, certificate: Certificate, search: Search, gains: Array, tol: float
-) -> bool:
-    """Whether the Lagrangian, which the levels' objective cannot be below, is near the bound."""
-    terms = problem.terms
-    if terms.euclidean:
-        return True
-    lagrangian = terms.coverage * search.prices.sum() + search.levels @ (terms.penalty - gains)
-    return lagrangian - certificate.lower <= tol * (certificate.upper - certificate.floor)
 
 
 def _offer_levels(problem: Problem, certificate: Certificate, search: Search) -> None:

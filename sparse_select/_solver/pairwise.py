@@ -58,7 +58,7 @@ class _Descent:
         if job.guess:
             starts.append(self._filled(job.guess.levels))
         self._move_to(min(starts, key=self._objective))
-        self._corners, self._mix = [self._point[:2]], np.ones(1)
+        self._corners, self._mix = [self._point], np.ones(1)
         self._guess = None if job.index is not None else Guess(self._point.levels)
 
     def _objective(self, point: _Point) -> float:
@@ -76,7 +76,7 @@ class _Descent:
             rows = rows[np.argsort(-use[rows], kind="stable")[: tuning.ENUMERATED_ROWS]]
         rows = np.concatenate([terms.forced.nonzero()[0], rows])
         block = DenseCosts(costs).gather(rows, slice(None))
-        levels, linear, counts, servers = best_subset(block, rows, terms, self._pairs)
+        levels, linear, counts, servers = best_subset(block, rows, tuple(terms), self._pairs)
         return _Point(levels, linear, Entries(counts, servers, np.ones(servers.size)))
 
     def _filled(self, levels: Array) -> _Point:
@@ -96,25 +96,23 @@ class _Descent:
         span = max(value - best.floor, 0.0)
         slack = limits.tol * span + _ROUNDING * (span + abs(value))
         self.slope_gap = max(value - best.lower_bound, 0.0) / span if span else 0.0
-        limits.iterations += 1
         if best.status == Status.OPTIMAL and value - best.objective <= slack:
             self.status = Status.STATIONARY
         else:
-            self._corners.append((best.levels, best.objective - float(self._slope @ best.levels)))
-            levels = self._descend_in_hull(0.1 * slack)
-            self._move_to(min(self._point, self._filled(levels), key=self._objective))
-            if self._objective(self._point) < self._hull_objective - 0.1 * slack:
-                self._corners.append(self._point[:2])
-                self._mix = np.eye(len(self._corners))[-1]
+            linear = best.objective - float(self._slope @ best.levels)
+            self._add_corner(_Point(best.levels, linear, best._entries), 0.1 * slack)
             self._guess = self._guess and Guess(best.levels, best.prices)
+            limits.iterations += limits.iterations_left > 0
             self.status = limits.reached()
         objective = self._point.linear + self._pair_term
         bound = min(self._relaxed.lower_bound, objective)
         self.history.append(Checkpoint(limits.iterations, limits.earlier_seconds, objective, bound))
 
-    def _descend_in_hull(self, slack: float) -> Array:
-        """Shift weight from the worst corner in use to the best, by exact line searches."""
-        levels, linear = map(np.array, zip(*self._corners, strict=True))
+    def _add_corner(self, corner: _Point, slack: float) -> None:
+        """Then shift weight from the worst corner in use to the best, by exact line searches."""
+        self._corners.append(corner)
+        levels = np.array([corner.levels for corner in self._corners])
+        linear = np.array([corner.linear for corner in self._corners])
         coupling, mix = levels @ self._pairs @ levels.T, np.append(self._mix, 0.0)
         for _ in range(tuning.HULL_STEPS):
             slope = linear + coupling @ mix
@@ -123,9 +121,16 @@ class _Descent:
                 break
             curvature = coupling[best, best] - 2 * coupling[best, worst] + coupling[worst, worst]
             shift = fall / curvature if fall < curvature * mix[worst] else mix[worst]
-            mix[[best, worst]] += shift, -shift
-        self._mix, self._hull_objective = mix, mix @ (linear + 0.5 * coupling @ mix)
-        return np.minimum(mix @ levels, 1.0)
+            mix[best] += shift
+            mix[worst] -= shift
+        self._mix = mix
+        if np.count_nonzero(mix) == 1:
+            self._move_to(self._corners[mix.argmax()])
+            return
+        self._move_to(self._filled(mix @ levels))
+        if self._objective(self._point) < mix @ (linear + 0.5 * coupling @ mix) - slack:
+            self._corners.append(self._point)  # Refilling beat the mixture, so go on from there.
+            self._mix = np.append(np.zeros(mix.size), 1.0)
 
     def solution(self) -> Solution:
         assert self.status

@@ -77,6 +77,7 @@ class Search:
         assert admm
         pass_work = tuning.PASS_WORK_PER_ENTRY * problem.rows.size * problem.width
         worthwhile = tuning.WORK_PER_PASS * (pass_work + tuning.ROUND_WORK) / admm.step_work
+        worthwhile = min(worthwhile, tuning.FIRST_ROUND + limits.iterations)
         count = int(max(tuning.LEAST_ITERATIONS, tuning.ROUND_SHARE * limits.iterations, worthwhile))
         while count and not limits.reached():
             batch = min(count, _steps_between_interrupts(admm, limits))

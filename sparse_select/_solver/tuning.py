@@ -1,22 +1,24 @@
 """The tuning constants of the driver. Work is in rough nanoseconds, never read from a clock."""
 
 # The working set.
-PAIRS_PER_COLUMN = 20.0  # Its budget, unless the rows in use need more.
+PAIRS_PER_COLUMN = 16.0  # Its budget, unless the rows in use need more.
 LEAST_NEW_ROWS = 8
-GROWTH = 0.3  # New rows a round, beyond the budget, as a share of those in use.
+GROWTH = 0.2  # New rows a round, beyond the budget, as a share of those in use.
 ROW_MARGIN = 0.03  # Rows whose gain is within this share of the budget's price may enter.
 MARGIN_PER_ROOT_GAP = 1.0
+FREE_PAIRS_PER_ENTRY = 0.001  # Pairs that cost little beside a pass enter whatever their margin.
 SMALL_LEVEL = 0.02  # A row below it, and outside the margin, leaves.
-CAP_MARGIN = 0.25  # A column's cap lies this share of its spread above its price.
-CAP_GROWTH = 3.0
+CAP_MARGIN = 0.3  # A column's cap lies this share of its spread above its price.
+CAP_GROWTH = 4.0
 CAP_DECAY = 0.7
 STALLED_ROUNDS = 6  # Without the gap halving in so many rounds, the set only grows.
 
 # ADMM rounds.
 FIRST_SCALE = 1.0
 LEAST_ITERATIONS = 30
+FIRST_ROUND = 100  # The most iterations before the first look at the gap.
 ROUND_SHARE = 0.15  # Of all iterations so far.
-WORK_PER_PASS = 1.5  # Iterating, over the pricing that follows it.
+WORK_PER_PASS = 0.8  # Iterating, over the pricing that follows it.
 PASS_WORK_PER_ENTRY = 0.4
 ROUND_WORK = 3e5
 WORK_BETWEEN_INTERRUPTS = 5e7
@@ -28,11 +30,11 @@ NEARLY_WHOLE = 0.3
 BUDGET_ROUNDING = 1e-10
 
 # The polish.
-POLISH_BELOW_GAP = 3e-4
+POLISH_BELOW_GAP = 1e-3
 EXPECTED_NEWTON_STEPS = 20
-POLISH_PATIENCE = 1.0  # ADMM's work so far, over the polish's expected work, before it starts.
+POLISH_PATIENCE = 0.7  # ADMM's work so far, over the polish's expected work, before it starts.
 POLISH_CAP_MARGIN = 0.1
-POLISH_START_GAP = 10.0
+POLISH_START_GAP = 20.0
 POLISH_INSET = 0.1
 POLISH_FIRST_STAGE = 0.01
 POLISH_MAX_STEPS = 100

@@ -80,15 +80,19 @@ class WorkingSet:
         small = np.where(lead > 0, tuning.SNAP, tuning.SMALL_LEVEL * min(levels.max(), 1.0))
         keep = terms.forced | (levels > small)
         keep[self.rows] |= only_grow
-        candidates = np.flatnonzero((lead > 0) & ~keep & problem.allowed)
         if not self._pairs_per_row:
             sample = self._random.choice(problem.rows, 16)
             self._pairs_per_row = max(problem.pairs(sample, self.caps)[0].mean(), 1.0)
 
-        kept = np.count_nonzero(keep)
+        kept, outside = np.count_nonzero(keep), np.flatnonzero(problem.allowed & ~keep)
+        candidates = outside[lead[outside] > 0]
+        free_pairs = tuning.FREE_PAIRS_PER_ENTRY * problem.rows.size * problem.width
+        spare = min(int(free_pairs / self._pairs_per_row) - kept, outside.size)
         affordable = tuning.PAIRS_PER_COLUMN * problem.width / self._pairs_per_row
         room = int(max(affordable - kept, tuning.GROWTH * kept, tuning.LEAST_NEW_ROWS))
-        if candidates.size > room:
+        if candidates.size < min(spare, room):
+            candidates = outside[np.argpartition(-lead[outside], min(spare, room) - 1)[:min(spare, room)]]
+        elif candidates.size > room:
             # The largest gains crowd around one spot, so most places go by a weighted lottery.
             tickets = lead[candidates] / self._random.exponential(size=candidates.size)
             tickets[np.argpartition(-lead[candidates], room // 4)[: room // 4]] = np.inf

@@ -1,4 +1,8 @@
-"""How every CPU kernel is compiled and cached."""
+"""How every CPU kernel is compiled and cached.
+
+The "hot" kinds may allocate nothing. In return they skip the atomic counting of references to
+arrays, which can cost more than a short loop and which threads contend for.
+"""
 
 import contextlib
 import hashlib
@@ -17,21 +21,24 @@ _SOURCE_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, allocates: bool = True) -> Function:
     """Compile on first call, without the GIL, and cache the result on disk where possible."""
     # Numba names its cache after the function and misses edits to callees in other files.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, _nrt=allocates)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
     return compiled
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, *, allocates: bool = True) -> Function:
     """Compile a function that only kernels call; with no Python entry it compiles faster."""
-    return numba.extending.register_jitable(**_OPTIONS)(function)
+    return numba.extending.register_jitable(**_OPTIONS, _nrt=allocates)(function)
+
+
+def hot_kernel(function: Function) -> Function:
+    return kernel(function, allocates=False)
 
 
 def hot_subroutine(function: Function) -> Function:
-    """A subroutine that allocates nothing, so it can skip the atomic counting of references."""
-    return numba.extending.register_jitable(**_OPTIONS, _nrt=False)(function)
+    return subroutine(function, allocates=False)

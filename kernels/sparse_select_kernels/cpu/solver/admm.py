@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, hot_subroutine, kernel
+from ..jit import Array, hot_kernel, hot_subroutine, kernel
 from ..simd import LANES, Vec, gather, load, maximum, minimum, splat, store, total
 from ..team import Member, assemble, meet, share
 from . import tuning
@@ -29,6 +29,7 @@ class Iterate(NamedTuple):
     model: RowModel
     column_stiffness: Array
     thresholds: Array
+    scratch: Array
     scalars: Array
     euclidean: bool
 
@@ -51,7 +52,7 @@ def start_iterate(
     it = Iterate(
         np.empty(size), np.empty(size), np.empty(size + 1), np.empty(size), np.empty(size),
         np.zeros(rows), np.zeros(rows), np.zeros(rows), np.zeros(rows), np.zeros(rows), model,
-        np.empty(spare), np.zeros(spare + 1), np.zeros(_SCALARS), euclidean,
+        np.empty(spare), np.zeros(spare + 1), np.empty(layout.slot.size), np.zeros(_SCALARS), euclidean,
     )  # fmt: skip
     it.point[size], it.scalars[SCALE] = -np.inf, scale
     for j in range(spare):
@@ -165,12 +166,12 @@ def _advance(first: int, last: int, layout: Layout, it: Iterate, reach: float, p
         it.primal_sums[i] = total(squares)
 
 
-@kernel
+@hot_kernel
 def iterate(member: Member, layout: Layout, it: Iterate, count: int, levels: Array, prices: Array) -> None:
     """Run `count` iterations, and write the levels (or row norms) and prices that they end on."""
     first, last = share(member, layout.row_start)
     first_group, last_group = share(member, layout.group_start)
-    scratch = np.empty(LANES * layout.penalty.size)
+    scratch = it.scratch[layout.group_start[first_group] :]
     scale, price = it.scalars[SCALE], it.scalars[BUDGET_PRICE]
     run, age = it.scalars[RUN], it.scalars[AGE]
     first_residual, last_residual = it.scalars[FIRST_RESIDUAL], it.scalars[LAST_RESIDUAL]

@@ -39,6 +39,22 @@ def dual_bound(terms: Terms, rows: Array, prices: Array, gains: Array) -> tuple[
 
 
 @kernel
+def may_close_gap(
+    terms: Terms, levels: Array, prices: Array, gains: Array, lower: float, slack: float
+) -> bool:
+    """A cheap test of whether the objective of `levels` can be within `slack` of the bound.
+
+    It is never below their Lagrangian at `prices`.
+    """
+    lagrangian = 0.0
+    for price in prices:
+        lagrangian += terms.coverage * price
+    for i in range(levels.size):
+        lagrangian += levels[i] * (terms.penalty[i] - gains[i])
+    return lagrangian - lower <= slack
+
+
+@kernel
 def relative_gap(upper: float, lower: float, floor: float, rounding: float) -> float:
     if upper - lower <= 3 * rounding + 64 * _EPSILON * lower:
         return 0.0

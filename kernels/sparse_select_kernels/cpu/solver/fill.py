@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ..jit import Array, hot_subroutine, kernel
 from .heap import heapify, pop
 from .scans import below_mask
-from .terms import TILE, Terms, grown
+from .terms import TILE, Terms, resized
 
 NEGLIGIBLE = 1e-12  # A share of a column's coverage that only rounding can have left.
 _WIDEST = 1e150  # Stands for the infinite width of a row that pays no penalty.
@@ -23,6 +23,13 @@ class Fill(NamedTuple):
     excess: Array  # What each column pays, outliers included.
     unmet: Array  # Coverage that is missing where outliers are not allowed.
     marginal: Array  # The excess cost of each column's last unit.
+
+
+class _Work(NamedTuple):
+    near: Array  # For each column of a tile, the places of the costs below its limit.
+    near_count: Array
+    keys: Array
+    items: Array
 
 
 @hot_subroutine
@@ -46,9 +53,11 @@ def _flood(
 ) -> tuple[int, float, float, float]:
     """`_stack` for the 2-norm: a row's share is its width times the price's lead on its cost."""
     taken, left, width, cost = 0, 1.0, 0.0, 0.0
-    while taken < waiting and width * (keys[0] - cost) < left:
-        left -= width * (keys[0] - cost)
-        cost, places[taken] = pop(keys, items, waiting - taken)
+    while taken < waiting:
+        following, places[taken] = pop(keys, items, waiting - taken)
+        if width * (following - cost) >= left:
+            break
+        left, cost = left - width * (following - cost), following
         width += widths[places[taken]]
         shares[taken] = cost
         taken += 1
@@ -61,6 +70,62 @@ def _flood(
     return taken, spent, left if left > NEGLIGIBLE else 0.0, cost + rise
 
 
+@hot_subroutine
+def _fill_column(
+    costs: Array, rows: Array, j: int, terms: Terms, levels: Array, limit: float, near: Array, keys: Array, items: Array, places: Array, shares: Array
+) -> tuple[int, float, float, float]:
+    """Try the rows `near`, which hold every cost below `limit`, and then all of them."""
+    offset, outlier = terms.offset[j], terms.outlier[j] - terms.offset[j]
+    limit, left = min(limit - offset, outlier), terms.coverage
+    for is_near in True, False:
+        waiting, sufficient = 0, np.inf
+        for index in range(near.size if is_near else rows.size):
+            place = near[index] if is_near else index
+            cost = costs[rows[place], j] - offset
+            if cost < outlier and cost <= sufficient:
+                keys[waiting], items[waiting] = cost, place
+                waiting += 1
+                # One row beyond the near ones may supply all that they leave.
+                if cost > limit and terms.euclidean:
+                    sufficient = min(sufficient, cost + left / levels[place])
+                elif cost > limit and levels[place] >= left:
+                    sufficient = cost
+        heapify(keys, items, waiting)
+        extent = (limit if is_near else outlier) if terms.euclidean else terms.coverage
+        task = keys, items, waiting, levels, extent, places, shares
+        taken, spent, left, cost = _flood(*task) if terms.euclidean else _stack(*task)
+        if not left or limit == outlier:
+            break
+    if left and outlier < np.inf:
+        spent, left, cost = spent + left * outlier, 0.0, outlier
+    return taken, terms.weight[j] * spent, left, np.inf if left else terms.weight[j] * cost
+
+
+@hot_subroutine
+def _fill_tile(
+    costs: Array, rows: Array, tile: int, first: int, terms: Terms, levels: Array, limits: Array, work: _Work, fill: Fill, size: int
+) -> int:
+    """Append the columns of one tile to `fill`, whose column 0 is `first`, and return its size."""
+    for lane in range(TILE):
+        work.near_count[lane] = 0
+    for place in range(rows.size):
+        mask = below_mask(costs, rows[place], tile, limits)
+        while mask:
+            lane = trailing_zeros(mask)
+            work.near[lane * rows.size + work.near_count[lane]] = place
+            work.near_count[lane] += 1
+            mask &= mask - 1
+    for j in range(tile, min(tile + TILE, first + fill.counts.size)):
+        near = work.near[(j - tile) * rows.size :][: work.near_count[j - tile]]
+        here = j - first
+        fill.counts[here], fill.excess[here], fill.unmet[here], fill.marginal[here] = _fill_column(
+            costs, rows, j, terms, levels, limits[j], near,
+            work.keys, work.items, fill.places[size:], fill.shares[size:],
+        )  # fmt: skip
+        size += fill.counts[here]
+    return size
+
+
 @kernel
 def fill_columns(
     costs: Array, rows: Array, first: int, last: int, terms: Terms, levels: Array, limits: Array
@@ -69,51 +134,18 @@ def fill_columns(
 
     Costs below `limits` are tried first, which changes only the speed.
     """
-    width = last - first
+    width, room, size = last - first, min(last - first, TILE) * rows.size, np.int64(0)
     counts, excess = np.empty(width, np.int64), np.empty(width)
     unmet, marginal = np.empty(width), np.empty(width)
-    places, shares, size = np.empty(2 * width, np.int64), np.empty(2 * width), 0
-    near, near_count = np.empty(TILE * rows.size, np.uint32), np.zeros(TILE, np.int64)
-    keys, items = np.empty(rows.size), np.empty(rows.size, np.int64)
-    for j in range(first, last):
-        lane, offset = j % TILE, terms.offset[j]
-        for place in range(rows.size if lane == 0 else 0):
-            mask = below_mask(costs, rows[place], j, limits)
-            while mask:
-                hit = trailing_zeros(mask)
-                near[hit * rows.size + near_count[hit]] = place
-                near_count[hit] += 1
-                mask &= mask - 1
-        if size + rows.size > shares.size:
-            places, shares = grown(places, size + rows.size), grown(shares, size + rows.size)
-        outlier = terms.outlier[j] - offset
-        limit, left = min(limits[j] - offset, outlier), terms.coverage
-        for is_near in True, False:
-            waiting, sufficient = 0, np.inf
-            for index in range(near_count[lane] if is_near else rows.size):
-                place = near[lane * rows.size + index] if is_near else index
-                cost = costs[rows[place], j] - offset
-                if cost < outlier and cost <= sufficient:
-                    keys[waiting], items[waiting] = cost, place
-                    waiting += 1
-                    # One row beyond the near ones may supply all that they leave.
-                    if cost > limit and terms.euclidean:
-                        sufficient = min(sufficient, cost + left / levels[place])
-                    elif cost > limit and levels[place] >= left:
-                        sufficient = cost
-            heapify(keys, items, waiting)
-            extent = (limit if is_near else outlier) if terms.euclidean else terms.coverage
-            task = keys, items, waiting, levels, extent, places[size:], shares[size:]
-            taken, spent, left, cost = _flood(*task) if terms.euclidean else _stack(*task)
-            if not left or limit == outlier:
-                break
-        cost = terms.weight[j] * cost
-        if left and outlier < np.inf:
-            spent, left, cost = spent + left * outlier, 0.0, terms.weight[j] * outlier
-        near_count[lane], size = 0, size + taken
-        counts[j - first], excess[j - first] = taken, terms.weight[j] * spent
-        unmet[j - first], marginal[j - first] = left, np.inf if left else cost
-    return Fill(counts, places[:size], shares[:size], excess, unmet, marginal)
+    places, shares = np.empty(2 * room, np.int64), np.empty(2 * room)
+    near, near_count = np.empty(room, np.uint32), np.empty(TILE, np.int64)
+    work = _Work(near, near_count, np.empty(rows.size), np.empty(rows.size, np.int64))
+    for tile in range(first, last, TILE):
+        if size + room > shares.size:
+            places, shares = resized(places, size, 2 * size + room), resized(shares, size, 2 * size + room)
+        fill = Fill(counts, places, shares, excess, unmet, marginal)
+        size = _fill_tile(costs, rows, tile, first, terms, levels, limits, work, fill, size)
+    return Fill(counts, resized(places, size, size), resized(shares, size, size), excess, unmet, marginal)
 
 
 @kernel
@@ -158,7 +190,7 @@ def fit_levels(terms: Terms, rows: Array, levels: Array, snap: float) -> Array:
     """Levels that meet the budget, or the coverage, with those near 0 or 1 rounded there."""
     fitted, whole, fractional, forced = np.zeros(levels.size), 0.0, 0.0, 0.0
     for i in rows:
-        if terms.forced[i]:
+        if terms.forced[i] or (terms.budget == np.inf and not terms.penalty[i]):
             fitted[i], forced = 1.0, forced + 1
         elif levels[i] >= 1 - snap and not terms.euclidean:
             fitted[i], whole = 1.0, whole + 1
@@ -168,15 +200,14 @@ def fit_levels(terms: Terms, rows: Array, levels: Array, snap: float) -> Array:
         return fitted
     needed = spent = 0.0
     for outlier in terms.outlier:
-        needed = terms.coverage - forced if outlier == np.inf else needed
-    wanted = terms.budget if terms.budget < np.inf else max(whole + fractional, needed)
+        needed = terms.coverage if outlier == np.inf else needed
+    wanted = terms.budget if terms.budget < np.inf else max(whole + fractional, needed - forced)
     for i in rows:
-        if fitted[i] and not terms.forced[i]:
-            if whole > wanted:
-                fitted[i] *= wanted / (whole + fractional)
-            elif fitted[i] < 1:
-                fitted[i] = min(fitted[i] * ((wanted - whole) / fractional), 1.0)
-            spent += fitted[i]
+        if whole > wanted and not terms.forced[i]:
+            fitted[i] *= wanted / (whole + fractional)
+        elif 0 < fitted[i] < 1:
+            fitted[i] = min(fitted[i] * ((wanted - whole) / fractional), 1.0)
+        spent += fitted[i]
     for i in rows:
         if spent >= needed * (1 - 0.1 * NEGLIGIBLE):
             break

@@ -1,8 +1,13 @@
-"""A binary min-heap in two flat arrays, for partial sorts."""
+"""A binary min-heap in two flat arrays, for partial sorts.
+
+A short one is left unordered and searched, which has no branch to mispredict.
+"""
 
 import numpy as np
 
 from ..jit import Array, hot_subroutine
+
+_SHORT = 12
 
 
 @hot_subroutine
@@ -20,14 +25,18 @@ def _sink(keys: Array, items: Array, place: int, size: int) -> None:
 
 @hot_subroutine
 def heapify(keys: Array, items: Array, size: int) -> None:
-    for place in range(size // 2 - 1, -1, -1):
+    for place in range(size // 2 - 1 if size > _SHORT else -1, -1, -1):
         _sink(keys, items, place, size)
 
 
 @hot_subroutine
 def pop(keys: Array, items: Array, size: int) -> tuple[float, int]:
     """Remove the least key of a heap of `size` entries; the caller counts them."""
-    key, item = keys[0], items[0]
-    keys[0], items[0] = keys[size - 1], items[size - 1]
-    _sink(keys, items, np.int64(0), size - 1)  # A literal 0 would compile a second copy.
+    least, key = np.int64(0), keys[0]  # A literal 0 would compile a second copy of `_sink`.
+    for place in range(1, size if size <= _SHORT else 0):
+        least, key = (place if keys[place] < key else least), min(keys[place], key)
+    item = items[least]
+    keys[least], items[least] = keys[size - 1], items[size - 1]
+    if size > _SHORT + 1:
+        _sink(keys, items, least, size - 1)
     return key, item

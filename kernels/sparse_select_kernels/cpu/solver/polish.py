@@ -6,7 +6,7 @@ answer, a dozen Newton steps finish the job however the costs are scaled.
 
 import numpy as np
 
-from ..jit import Array, hot_subroutine, kernel
+from ..jit import Array, hot_kernel, hot_subroutine, kernel
 from ..simd import LANES, bits, largest, load, maximum, splat, store, total
 from ..team import Member, assemble, meet, share
 from . import tuning
@@ -90,7 +90,7 @@ def _measure(
     return primal_length, dual_length, before, after
 
 
-@kernel
+@hot_kernel
 def polish(
     member: Member,
     layout: Layout,

@@ -9,7 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import Array, hot_subroutine, kernel
 from ..simd import LANES, bits, load, load_costs, maximum, minimum, splat, store, total, where
-from .terms import TILE, Terms, grown
+from .terms import TILE, Terms, resized
 
 _ROWS_AT_ONCE = 8
 
@@ -113,11 +113,11 @@ def gather_pairs(
     width = costs.shape[1]
     counts = np.empty(rows.size, np.int64)
     columns, excess = np.empty(2 * width, np.uint32), np.empty(2 * width)
-    size = 0
+    size = np.int64(0)
     for place in range(rows.size):
         if size + width > columns.size:
-            expected = size * rows.size // place + 2 * width
-            columns, excess = grown(columns, expected), grown(excess, expected)
+            room = size * (rows.size + rows.size // 4) // place + 2 * width
+            columns, excess = resized(columns, size, room), resized(excess, size, room)
         row, start = rows[place], size
         for first in range(0, width, TILE):
             mask = below_mask(costs, row, first, limits)

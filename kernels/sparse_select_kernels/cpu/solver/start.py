@@ -69,7 +69,7 @@ def typical(values: Array, fallback: float) -> float:
     for index in range(values.size):
         keys[size] = values[index]
         size += 0 < values[index] < np.inf
-    stride = size // 101 + 1
+    stride = size // tuning.MEDIAN_SAMPLE + 1
     size = (size + stride - 1) // stride
     for index in range(size):
         keys[index] = keys[index * stride]

@@ -159,24 +159,28 @@ def column_step(
         depth = layout.group_start[group + 1] - start
         threshold = load(thresholds, j)
         mass = count = splat(0.0)
-        top = splat(-np.inf)
+        below, above = splat(-np.inf), splat(np.inf)
         for entry in range(0, depth, LANES):
             value = gather(point, layout.slot, start + entry)
             store(scratch, entry, value)
-            mass += where(value > threshold, value, 0.0)
-            count += where(value > threshold, 1.0, 0.0)
-            top = maximum(value, top)
+            is_above = value > threshold
+            mass += where(is_above, value, 0.0)
+            count += where(is_above, 1.0, 0.0)
+            below = maximum(where(is_above, -np.inf, value), below)
+            above = minimum(where(is_above, value, np.inf), above)
         # One Newton step lands at or below the root, and the later ones only climb.
-        least = maximum(top - layout.coverage, 0.0 - load(layout.cap, j) / load(stiffness, j))
+        least = maximum(below - layout.coverage, 0.0 - load(layout.cap, j) / load(stiffness, j))
         threshold = maximum((mass - layout.coverage) / count, least)
-        while True:
+        crossed = bits(threshold < below) | bits(threshold > above)
+        while crossed:
             mass = count = splat(0.0)
+            above = splat(np.inf)
             for entry in range(0, depth, LANES):
                 value = load(scratch, entry)
-                mass += where(value > threshold, value, 0.0)
-                count += where(value > threshold, 1.0, 0.0)
-            better = (mass - layout.coverage) / count
-            if not bits(better > threshold):
-                break
-            threshold = maximum(better, threshold)
+                is_above = value > threshold
+                mass += where(is_above, value, 0.0)
+                count += where(is_above, 1.0, 0.0)
+                above = minimum(where(is_above, value, np.inf), above)
+            threshold = maximum((mass - layout.coverage) / count, threshold)
+            crossed = bits(threshold > above)
         store(thresholds, j, threshold)

@@ -1,5 +1,7 @@
 """The best subset of a few rows under pair penalties, by enumeration."""
 
+from typing import Any
+
 import numpy as np
 
 from ..jit import Array, kernel
@@ -9,13 +11,14 @@ from .terms import Terms
 
 @kernel
 def best_subset(
-    costs: Array, rows: Array, terms: Terms, pairs: Array
+    costs: Array, rows: Array, fields: tuple[Any, ...], pairs: Array
 ) -> tuple[Array, float, Array, Array]:
     """Search the subsets of `rows`, of which `costs` holds one line each, forced rows first.
 
     Returns the levels, the objective less its pair term (+inf if no subset serves every target),
     and the assignment: a count for each column, and the rows.
     """
+    terms = Terms(*fields)
     count, width, padded = rows.size, costs.shape[1], terms.weight.size
     # Depth first; each depth keeps its columns' cheapest costs and the penalties paid so far.
     nearest, paid = np.empty((count + 1) * padded), np.zeros(count + 1)

@@ -22,8 +22,8 @@ class Terms(NamedTuple):
 
 
 @subroutine
-def grown(array: Array, size: int) -> Array:
-    larger = np.empty(max(size, 2 * array.size), array.dtype)
-    for index in range(array.size):
-        larger[index] = array[index]
-    return larger
+def resized(array: Array, used: int, size: int) -> Array:
+    result = np.empty(size, array.dtype)
+    for index in range(used):
+        result[index] = array[index]
+    return result

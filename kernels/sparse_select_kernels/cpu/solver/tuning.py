@@ -23,9 +23,11 @@ LARGEST_GROUP = 32
 MISSES_TO_STOP = 6
 START_PRICE_SHARE = 0.3
 START_PRICE_LIMIT = 4.0
+MEDIAN_SAMPLE = 31
 LEAST_SPREAD = 0.1  # Of the usual price.
 
 # The small driver.
-SMALL_SCALE = 1.0
+SMALL_SCALE = 3.0
+SMALL_EUCLIDEAN_SCALE = 1.2
 SMALL_ROUND = 12
-SMALL_SNAP = 1e-8
+SMALL_SNAP = 0.5  # Over the iterations so far: levels this close to 0 or 1 are rounded.
