@@ -22,7 +22,7 @@ class Certificate:
         self.floor, self.prices = 0.0, np.zeros(problem.ceiling.size)
         self._rounding = 0.0
         if terms.coverage > 1:
-            fill = problem.fill(self.levels, problem.ceiling)[1]
+            fill = problem.fill(self.levels)[1]
             self.floor, self.prices = float(fill.excess.sum()), problem.padded(fill.marginal)
         self.lower = self.floor + float(terms.penalty[terms.forced].sum())
 
@@ -45,13 +45,13 @@ class Certificate:
             self.lower, self.prices, self._rounding = bound, prices, rounding
         return gains
 
-    def offer_levels(self, levels: Array, caps: Array, snap: float = tuning.SNAP) -> float:
+    def offer_levels(self, levels: Array, caps: Array | None = None, snap: float = tuning.SNAP) -> float:
         """Make `levels` feasible, and return their objective."""
         levels = fit_levels(self._problem.terms, self._problem.rows, levels, snap)
         objective, unmet = self._score(levels, caps)
         return self._repair(levels, caps, unmet) if unmet else objective
 
-    def _score(self, levels: Array, caps: Array) -> tuple[float, float]:
+    def _score(self, levels: Array, caps: Array | None) -> tuple[float, float]:
         rows, fill = self._problem.fill(levels, caps)
         objective, norms = score_fill(self._problem.terms, rows, fill)
         if objective < self.upper:
@@ -59,7 +59,7 @@ class Certificate:
             self.entries = Entries(fill.counts, rows[fill.places], fill.shares)
         return objective, float(fill.unmet.max())
 
-    def _repair(self, levels: Array, caps: Array, unmet: float) -> float:
+    def _repair(self, levels: Array, caps: Array | None, unmet: float) -> float:
         """Add a little of a feasible point, then mix in the cover to get back within budget."""
         problem, cover, share = self._problem, self._cover, min(unmet, 1.0)
         feasible = self.levels if cover is None else cover

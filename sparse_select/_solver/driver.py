@@ -36,7 +36,7 @@ def _rounds(
 ) -> Iterator[None]:
     """Improve `certificate` for ever, pausing after each pricing of the whole matrix."""
     levels = guess.levels if guess else first_levels(problem)
-    certificate.offer_levels(levels, problem.ceiling)
+    certificate.offer_levels(levels)
     prices, ratio = first_prices(problem, levels)
     if guess and guess.prices is not None:
         excess = problem.padded(guess.prices) - problem.terms.weight * problem.terms.offset

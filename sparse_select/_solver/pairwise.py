@@ -82,7 +82,7 @@ class _Descent:
     def _filled(self, levels: Array) -> _Point:
         problem = problem_of(self._job.task)
         best = Certificate(problem)
-        best.offer_levels(levels, problem.ceiling, snap=0.0)
+        best.offer_levels(levels, snap=0.0)
         return _Point(best.levels, in_user_units(problem.terms, best.upper, 0.0, 0.0)[0], best.entries)
 
     def linearised(self) -> Job:

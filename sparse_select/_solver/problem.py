@@ -72,11 +72,11 @@ class Problem:
         """The pairs of `rows` that cost less than their column's cap."""
         return joined(self._by_rows(scans.gather_pairs, rows, scans.cost_limits(self.terms, caps)))
 
-    def fill(self, levels: Array, caps: Array, extra_coverage: float = 0.0) -> tuple[Array, Fill]:
+    def fill(self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0) -> tuple[Array, Fill]:
         """The open rows, and the best assignment to them. `caps` hints at the prices."""
         terms = self.terms._replace(coverage=self.terms.coverage + extra_coverage)
         rows, capacity = open_rows(terms, levels)
-        limits = scans.cost_limits(terms, caps)
+        limits = scans.cost_limits(terms, np.zeros_like(self.ceiling) if caps is None else caps)
         parts = self.source.map(fill_columns, "columns", rows, terms, capacity, limits)
         return rows, Fill(*joined(parts))
 

@@ -111,7 +111,7 @@ class Search:
         # A far-off upper bound, from huge costs or a repair, says nothing about the prices.
         distance = min(certificate.upper - certificate.lower, float(working.spread.sum()))
         start = self.levels[working.rows], self.prices, working.spread, budget_price
-        polish.start(*start, tuning.POLISH_START_GAP * distance, tuning.POLISH_INSET)
+        polish.start(*start, tuning.POLISH_START_GAP * distance, tuning.POLISH_INSET, certificate.prices, tuning.POLISH_LEASH)
         self._run_polish(polish, tuning.POLISH_FIRST_STAGE * distance, certificate, limits)
         return True
 

@@ -39,10 +39,10 @@ def first_levels(problem: Problem) -> Array:
 
 def first_prices(problem: Problem, levels: Array) -> tuple[Array, float]:
     """Prices that suit `levels`, and the share of itself by which a price is likely to move."""
-    marginal = problem.fill(levels, problem.ceiling)[1].marginal
+    marginal = problem.fill(levels)[1].marginal
     if problem.terms.euclidean:
         return np.minimum(problem.padded(marginal), problem.ceiling), start.EUCLIDEAN_RATIO
-    following = problem.fill(levels, problem.ceiling, extra_coverage=1.0)[1].marginal
+    following = problem.fill(levels, extra_coverage=1.0)[1].marginal
     return start.start_prices(
         problem.terms, levels, marginal, following, problem.ceiling, problem.scale
     )

@@ -78,20 +78,23 @@ def _fill_column(
     offset, outlier = terms.offset[j], terms.outlier[j] - terms.offset[j]
     limit, left = min(limit - offset, outlier), terms.coverage
     for is_near in True, False:
-        waiting, sufficient = 0, np.inf
+        waiting, sufficient, mass, dearest = 0, np.inf, 0.0, 0.0
         for index in range(near.size if is_near else rows.size):
             place = near[index] if is_near else index
             cost = costs[rows[place], j] - offset
             if cost < outlier and cost <= sufficient:
                 keys[waiting], items[waiting] = cost, place
                 waiting += 1
-                # One row beyond the near ones may supply all that they leave.
-                if cost > limit and terms.euclidean:
+                if not is_near and cost <= limit:
+                    continue
+                # Once some rows can supply what is left, no dearer row matters.
+                mass, dearest = mass + levels[place], max(dearest, cost)
+                if terms.euclidean:
                     sufficient = min(sufficient, cost + left / levels[place])
-                elif cost > limit and levels[place] >= left:
-                    sufficient = cost
+                elif mass >= left:
+                    sufficient, mass, dearest = dearest, 0.0, 0.0
         heapify(keys, items, waiting)
-        extent = (limit if is_near else outlier) if terms.euclidean else terms.coverage
+        extent = (max(limit, 0.0) if is_near else outlier) if terms.euclidean else terms.coverage
         task = keys, items, waiting, levels, extent, places, shares
         taken, spent, left, cost = _flood(*task) if terms.euclidean else _stack(*task)
         if not left or limit == outlier:

@@ -11,6 +11,9 @@ Every variable is non-negative and has a dual partner:
 
 All of them sit in one flat vector, with z and q alternating a vector at a time. Eliminating the
 pairs and then the prices leaves a positive definite system in the levels alone.
+
+Optimal prices are rarely unique, and those at the centre of a working set's tempt the rows outside
+it. So the barrier also has a quadratic term, which vanishes with it, that tethers each price.
 """
 
 from typing import NamedTuple
@@ -41,6 +44,8 @@ class System(NamedTuple):
     diagonal: Array
     level_step: Array
     budget_response: Array  # How the levels follow the budget's price.
+    tether: Array  # By column: the strength of the pull on its price,
+    home: Array  # and the value of b that it pulls toward.
 
 
 class Span(NamedTuple):
@@ -77,7 +82,7 @@ def _column_sum(layout: Layout, values: Array, group: int) -> Vec:
 
 
 @hot_subroutine
-def linearise(member: Member, span: Span, layout: Layout, point: Point, system: System) -> None:
+def linearise(member: Member, span: Span, layout: Layout, point: Point, system: System, product: float) -> None:
     primal, dual = point.primal, point.dual
     for i in range(span.first, span.last):
         stiffness = splat(0.0)
@@ -95,6 +100,7 @@ def linearise(member: Member, span: Span, layout: Layout, point: Point, system: 
         j = group * LANES
         compliance = _column_sum(layout, system.pair_term, group)
         compliance += load(primal, span.s + j) / load(dual, span.s + j)
+        compliance += product * load(system.tether, j)
         store(system.compliance, j, compliance)
         inverse = 1.0 / compliance
         for entry in range(layout.group_start[group], layout.group_start[group + 1], LANES):
@@ -127,10 +133,11 @@ def _eliminate(
         system.level_step[i] = total(paid) - layout.penalty[i] - layout.charge[i] * dual[span.t]
     meet(member)
     for group in range(span.first_group, span.last_group):
-        s = span.s + group * LANES
+        s, j = span.s + group * LANES, group * LANES
         bought = load(primal, s) + _shortfall(point, s, target, correct) / load(dual, s)
+        bought += target * load(system.tether, j) * (load(system.home, j) - load(dual, s))
         unmet = layout.coverage - bought - _column_sum(layout, system.pair_term, group)
-        store(system.price_step, group * LANES, unmet / load(system.compliance, group * LANES))
+        store(system.price_step, j, unmet / load(system.compliance, j))
     meet(member)
     for i in range(span.first, span.last):
         paid = splat(0.0)

@@ -111,7 +111,7 @@ def polish(
     gap, infeasibility, steps = progress[GAP], progress[INFEASIBILITY], 0
     is_sound = assemble(member)
     while is_sound and steps < max_steps and max(gap, infeasibility) > wanted_gap:
-        linearise(member, span, layout, point, system)
+        linearise(member, span, layout, point, system, gap / span.t)
         for panel in range(member.rank, panels, member.size):
             form_panel(
                 layout, system.matrix, panel, system.diagonal,

@@ -75,12 +75,11 @@ class Polish:
 
     def __init__(self, subproblem: Subproblem) -> None:
         row_count = subproblem.counts.size
-        layout = lay_out(np.arange(row_count), *subproblem)
-        rows = entry_rows(layout)
-        far_row = banded_order(layout, rows, row_count, 0)[0]
-        self._order = banded_order(layout, rows, row_count, far_row)
-        self._layout = lay_out(self._order, *subproblem)
-        self._entry_row = entry_rows(self._layout)
+        self._arrange(np.arange(row_count), subproblem)
+        # Ordering pays only where the factor, a third of rows cubed, rivals the work on the pairs.
+        if _FACTOR_WORK * row_count**3 > _NEWTON_PAIR_WORK * subproblem.costs.size:
+            far_row = banded_order(self._layout, self._entry_row, row_count, 0)[0]
+            self._arrange(banded_order(self._layout, self._entry_row, row_count, far_row), subproblem)
         self._first = envelope_starts(self._layout, self._entry_row)
         self._widths = PANEL * np.arange(1, self._first.size + 1) - self._first
         pairs, depths = self._layout.cost.size, np.diff(self._layout.group_start)
@@ -91,8 +90,12 @@ class Polish:
         )
         self.size = _BYTES_PER_NEWTON_PAIR * pairs + 8 * PANEL * int(self._widths.sum())
 
+    def _arrange(self, order: Array, subproblem: Subproblem) -> None:
+        self._order, self._layout = order, lay_out(order, *subproblem)
+        self._entry_row = entry_rows(self._layout)
+
     def start(
-        self, levels: Array, prices: Array, spread: Array, budget_price: float, gap: float, inset: float
+        self, levels: Array, prices: Array, spread: Array, budget_price: float, gap: float, inset: float, home: Array, leash: float
     ) -> None:
         """Start `inset` of the way inward from a point whose duality gap is about `gap`."""
         layout = self._layout
@@ -107,6 +110,7 @@ class Polish:
             matrix, np.empty(pairs), np.zeros(pairs + 1), np.zeros(pairs + 1),
             np.empty(layout.slot.size), self._entry_row, np.empty(columns), np.zeros(columns + 1),
             np.empty(rows), np.empty(rows), np.empty(rows),
+            (leash * spread) ** -2.0, layout.cap - home,
         )  # fmt: skip
         self._parts = np.empty((-(-variables // polish.CHUNK), polish.MEASURES))
         self._progress = np.array([gap, gap, 0.0])

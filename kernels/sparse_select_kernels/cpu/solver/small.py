@@ -50,7 +50,7 @@ def solve_small(costs: Array, fields: tuple[Any, ...], allowed: Array, tol: floa
     if not is_plain:
         return None
     ceiling = start.price_ceilings(terms, row_count, highest[:width], finite[:width])
-    limits = cost_limits(terms, ceiling)
+    no_hint = np.full(padded, -np.inf)
 
     if terms.euclidean:
         levels = np.full(row_count, np.sqrt(width) / row_count)
@@ -58,10 +58,10 @@ def solve_small(costs: Array, fields: tuple[Any, ...], allowed: Array, tol: floa
         levels, state = np.zeros(row_count), np.zeros(start.GREEDY_STATE, np.int64)
         start.open_greedily(costs, rows, terms, row_count, ceiling, ceiling.copy(), levels, state)
     levels = fit_levels(terms, rows, levels, 0.0)
-    upper, best = _serve(costs, terms, levels, limits)
+    upper, best = _serve(costs, terms, levels, no_hint)
     prices, ratio = start.start_prices(terms, levels, best.marginal, best.marginal, ceiling, 1.0)
     spread = start.price_spread(prices, ratio, 1.0, np.bool_(True))
-    counts, columns, excess = gather_pairs(costs, rows, terms, limits)
+    counts, columns, excess = gather_pairs(costs, rows, terms, cost_limits(terms, ceiling))
     layout = lay_out(
         rows, counts, columns, excess, ceiling, terms.penalty, terms.forced, terms.budget, 1.0
     )
@@ -84,7 +84,7 @@ def solve_small(costs: Array, fields: tuple[Any, ...], allowed: Array, tol: floa
             lower, rounding, best_prices = bound, error, proving
         if may_close_gap(terms, levels, prices, gains, lower, tol * upper):
             fitted = fit_levels(terms, rows, levels, tuning.SMALL_SNAP / iterations)
-            objective, fill = _serve(costs, terms, fitted, limits)
+            objective, fill = _serve(costs, terms, fitted, no_hint)
             if objective < upper:
                 upper, best = objective, fill
 
