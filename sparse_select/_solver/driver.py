@@ -41,12 +41,12 @@ def _rounds(
     if guess and guess.prices is not None:
         excess = problem.padded(guess.prices) - problem.terms.weight * problem.terms.offset
         prices = np.clip(excess, 0.0, problem.ceiling)
-    search = Search(problem, levels, prices, ratio)
+    search = Search(problem, certificate, limits, levels, prices, ratio)
     gains = certificate.offer_prices(prices)
     rounds_unfilled = 0
     while True:
         yield
-        search.advance(gains, certificate, limits)
+        search.advance(gains)
         gains = certificate.offer_prices(search.prices)
         rounds_unfilled += 1
         if certificate.gap > limits.tol and (

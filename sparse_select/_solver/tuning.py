@@ -2,11 +2,16 @@
 
 # The working set.
 PAIRS_PER_COLUMN = 16.0  # Its budget, unless the rows in use need more.
+MOST_PAIRS = 200_000
+MOST_PAIRS_PER_ENTRY = 0.0035
+MASS_KEPT = 0.9
 LEAST_NEW_ROWS = 8
 GROWTH = 0.2  # New rows a round, beyond the budget, as a share of those in use.
 ROW_MARGIN = 0.03  # Rows whose gain is within this share of the budget's price may enter.
 MARGIN_PER_ROOT_GAP = 1.0
 FREE_PAIRS_PER_ENTRY = 0.001  # Pairs that cost little beside a pass enter whatever their margin.
+TIGHT_PER_GAP = 0.1  # A row this close to earning the budget's price is holding prices down.
+SURE_SHARE = 0.25
 SMALL_LEVEL = 0.02  # A row below it, and outside the margin, leaves.
 CAP_MARGIN = 0.3  # A column's cap lies this share of its spread above its price.
 CAP_GROWTH = 4.0
@@ -15,6 +20,8 @@ STALLED_ROUNDS = 6  # Without the gap halving in so many rounds, the set only gr
 
 # ADMM rounds.
 FIRST_SCALE = 1.0
+LEAST_NEW_SCALE = 0.1
+GREATEST_NEW_SCALE = 5.0
 LEAST_ITERATIONS = 30
 FIRST_ROUND = 100  # The most iterations before the first look at the gap.
 ROUND_SHARE = 0.15  # Of all iterations so far.
@@ -31,15 +38,15 @@ BUDGET_ROUNDING = 1e-10
 
 # The polish.
 POLISH_BELOW_GAP = 1e-3
-EXPECTED_NEWTON_STEPS = 20
-POLISH_PATIENCE = 0.7  # ADMM's work so far, over the polish's expected work, before it starts.
+ITERATIONS_BEFORE_POLISH = 60
+STEPS_WORTH_WAITING = 14  # It starts once ADMM has had the work of so many Newton steps.
+STEPS_PER_DEPTH = 0.5
 POLISH_CAP_MARGIN = 0.1
-POLISH_START_GAP = 20.0
-POLISH_LEASH = 0.02
-POLISH_INSET = 0.1
-POLISH_FIRST_STAGE = 0.01
+POLISH_FIRST_STAGE = 0.01  # By how much the gap falls before the whole matrix is priced again.
+POLISH_NEXT_STAGE = 0.001
 POLISH_MAX_STEPS = 100
 POLISH_BYTES = 2**26
+POLISH_BYTES_PER_ENTRY = 0.5
 
 # Batches.
 SMALL_ENTRIES = 4096

@@ -28,6 +28,10 @@ class WorkingSet:
         self._pairs_per_row = 0.0
         self._random = np.random.default_rng(0)
 
+    @property
+    def pairs_per_column(self) -> float:
+        return self._pairs_per_row * self.rows.size / self._problem.width
+
     def _spread_of(self, prices: Array) -> Array:
         problem = self._problem
         return price_spread(prices, self._ratio, problem.scale, problem.terms.euclidean)
@@ -74,28 +78,53 @@ class WorkingSet:
     def _choose_rows(
         self, levels: Array, prices: Array, gains: Array, gap: float, only_grow: bool
     ) -> Array:
-        problem, terms = self._problem, self._problem.terms
-        margin = min(tuning.ROW_MARGIN, tuning.MARGIN_PER_ROOT_GAP * np.sqrt(gap))
-        lead = gains - (1 - margin) * (terms.penalty + self.budget_price(prices, gains))
-        small = np.where(lead > 0, tuning.SNAP, tuning.SMALL_LEVEL * min(levels.max(), 1.0))
-        keep = terms.forced | (levels > small)
-        keep[self.rows] |= only_grow
+        problem = self._problem
         if not self._pairs_per_row:
             sample = self._random.choice(problem.rows, 16)
             self._pairs_per_row = max(problem.pairs(sample, self.caps)[0].mean(), 1.0)
+        margin = min(tuning.ROW_MARGIN, tuning.MARGIN_PER_ROOT_GAP * np.sqrt(gap))
+        rent = problem.terms.penalty + self.budget_price(prices, gains)
+        lead = gains - (1 - margin) * rent
 
-        kept, outside = np.count_nonzero(keep), np.flatnonzero(problem.allowed & ~keep)
-        candidates = outside[lead[outside] > 0]
-        free_pairs = tuning.FREE_PAIRS_PER_ENTRY * problem.rows.size * problem.width
-        spare = min(int(free_pairs / self._pairs_per_row) - kept, outside.size)
-        affordable = tuning.PAIRS_PER_COLUMN * problem.width / self._pairs_per_row
-        room = int(max(affordable - kept, tuning.GROWTH * kept, tuning.LEAST_NEW_ROWS))
-        if candidates.size < min(spare, room):
-            candidates = outside[np.argpartition(-lead[outside], min(spare, room) - 1)[:min(spare, room)]]
-        elif candidates.size > room:
-            # The largest gains crowd around one spot, so most places go by a weighted lottery.
-            tickets = lead[candidates] / self._random.exponential(size=candidates.size)
-            tickets[np.argpartition(-lead[candidates], room // 4)[: room // 4]] = np.inf
-            candidates = candidates[np.argpartition(-tickets, room)[:room]]
-        keep[candidates] = True
+        keep = problem.terms.forced.copy()
+        if only_grow:
+            keep[self.rows] = True
+        else:
+            is_tight = gains > (1 - min(margin, tuning.TIGHT_PER_GAP * gap)) * rent
+            keep[self._staying(levels, lead, is_tight)] = True
+        outside = np.flatnonzero(problem.allowed & ~keep)
+        keep[self._entering(outside, lead[outside], np.count_nonzero(keep))] = True
         return np.flatnonzero(keep) if keep.any() else problem.rows[:1]
+
+    def _rows_for(self, pairs: float) -> int:
+        return int(pairs / self._pairs_per_row)
+
+    def _staying(self, levels: Array, lead: Array, is_tight: Array) -> Array:
+        """The rows in use; if they are too many, as many of the fullest as hold most of the mass."""
+        rows, problem = self.rows, self._problem
+        small = np.where(lead[rows] > 0, tuning.SNAP, tuning.SMALL_LEVEL * min(levels.max(), 1.0))
+        rows = rows[(levels[rows] > small) | is_tight[rows]]
+        entries = problem.rows.size * problem.width
+        most = self._rows_for(max(tuning.MOST_PAIRS, tuning.MOST_PAIRS_PER_ENTRY * entries))
+        if rows.size <= most:
+            return rows
+        rows = rows[np.argsort(-levels[rows], kind="stable")]
+        mass = np.cumsum(levels[rows])
+        return rows[: max(most, int(np.searchsorted(mass, tuning.MASS_KEPT * mass[-1])) + 1)]
+
+    def _entering(self, outside: Array, lead: Array, kept: int) -> Array:
+        problem = self._problem
+        affordable = self._rows_for(tuning.PAIRS_PER_COLUMN * problem.width)
+        room = max(affordable - kept, int(tuning.GROWTH * kept), tuning.LEAST_NEW_ROWS)
+        free = self._rows_for(tuning.FREE_PAIRS_PER_ENTRY * problem.rows.size * problem.width)
+        paying = np.flatnonzero(lead > 0)
+        if paying.size <= room:
+            return outside[_largest(lead, max(paying.size, min(free - kept, room)))]
+        # The largest gains crowd around one spot, so most places go by a weighted lottery.
+        tickets = lead[paying] / self._random.exponential(size=paying.size)
+        tickets[_largest(lead[paying], int(tuning.SURE_SHARE * room))] = np.inf
+        return outside[paying[_largest(tickets, room)]]
+
+
+def _largest(values: Array, count: int) -> Array:
+    return np.argpartition(-values, count)[:count] if count < values.size else np.arange(values.size)

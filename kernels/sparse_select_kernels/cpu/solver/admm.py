@@ -34,6 +34,14 @@ class Iterate(NamedTuple):
     euclidean: bool
 
 
+class Memory(NamedTuple):
+    row_start: Array
+    column: Array
+    state: Array
+    levels: Array
+    column_stiffness: Array
+
+
 @hot_subroutine
 def _row_step_result(state: Vec, level: float, euclidean: bool) -> Vec:
     return level * maximum(state, 0.0) if euclidean else minimum(state, level)
@@ -74,21 +82,21 @@ def start_iterate(
 
 
 @kernel
-def carry_state(old_layout: Layout, old: Iterate, layout: Layout, it: Iterate, was: Array) -> None:
+def carry_state(old: Memory, layout: Layout, it: Iterate, was: Array) -> None:
     """Copy the pairs that both sets hold; `was` gives each row's old place, or -1."""
     for i in range(was.size):
         if was[i] < 0:
             continue
-        source, end = old_layout.row_start[was[i]], old_layout.row_start[was[i] + 1]
+        source, end = old.row_start[was[i]], old.row_start[was[i] + 1]
         level = it.levels[i] = old.levels[was[i]]
         for pair in range(layout.row_start[i], layout.row_start[i + 1]):
             j = layout.column[pair]
-            while source < end and old_layout.column[source] < j:
+            while source < end and old.column[source] < j:
                 source += 1
-            if source < end and old_layout.column[source] == j:
+            if source < end and old.column[source] == j < layout.cap.size:
                 state = old.state[source]
                 taken = level * max(state, 0.0) if it.euclidean else min(state, level)
-                ratio = old.stiffness[source] / it.stiffness[pair]
+                ratio = old.column_stiffness[j] / it.stiffness[pair]
                 it.state[pair] = taken + (state - taken) * ratio
             else:
                 it.state[pair] = 0.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array
 from ..threads import run_team
-from . import admm, polish
+from . import admm, polish, tuning
 from .cholesky import PANEL, Envelope
 from .layout import lay_out
 from .newton import Point, System
@@ -60,9 +60,14 @@ class Admm:
     def scale(self) -> float:
         return float(self._iterate.scalars[admm.SCALE])
 
-    def carry_on_from(self, earlier: "Admm", was: Array) -> None:
-        """Keep the state of `earlier`, in which each row had the place `was`, or -1."""
-        admm.carry_state(earlier._layout, earlier._iterate, self._layout, self._iterate, was)
+    def memory(self) -> admm.Memory:
+        """The part of the state that outlives its working set."""
+        layout, it = self._layout, self._iterate
+        return admm.Memory(layout.row_start, layout.column, it.state, it.levels, it.column_stiffness)
+
+    def carry_on_from(self, earlier: admm.Memory, was: Array) -> None:
+        """Keep the `earlier` state, in which each row had the place `was`, or -1."""
+        admm.carry_state(earlier, self._layout, self._iterate, was)
 
     def advance(self, count: int) -> None:
         threads = int(self.step_work / _WORK_PER_THREAD)
@@ -95,10 +100,10 @@ class Polish:
         self._entry_row = entry_rows(self._layout)
 
     def start(
-        self, levels: Array, prices: Array, spread: Array, budget_price: float, gap: float, inset: float, home: Array, leash: float
+        self, levels: Array, prices: Array, spread: Array, budget_price: float, gap: float, home: Array
     ) -> None:
-        """Start `inset` of the way inward from a point whose duality gap is about `gap`."""
-        layout = self._layout
+        """Start inward of a point whose duality gap is about `gap`; tether prices to `home`."""
+        layout, gap, inset = self._layout, tuning.START_GAP * gap, tuning.START_INSET
         pairs, columns, rows = layout.cost.size, layout.cap.size, layout.penalty.size
         self._levels_at = 2 * pairs + columns
         variables = self._levels_at + 2 * rows + 4
@@ -110,7 +115,7 @@ class Polish:
             matrix, np.empty(pairs), np.zeros(pairs + 1), np.zeros(pairs + 1),
             np.empty(layout.slot.size), self._entry_row, np.empty(columns), np.zeros(columns + 1),
             np.empty(rows), np.empty(rows), np.empty(rows),
-            (leash * spread) ** -2.0, layout.cap - home,
+            (tuning.LEASH * spread) ** -2.0, layout.cap - home,
         )  # fmt: skip
         self._parts = np.empty((-(-variables // polish.CHUNK), polish.MEASURES))
         self._progress = np.array([gap, gap, 0.0])

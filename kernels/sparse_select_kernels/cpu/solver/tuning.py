@@ -13,6 +13,9 @@ MAX_SCALE_CHANGE = 4.0
 SCALE_RANGE = 1e8
 
 # The polish's Newton steps.
+START_GAP = 20.0  # Times the proven gap: a start too near the boundary blocks the steps.
+START_INSET = 0.1
+LEASH = 0.02  # The reach of each price's tether, in units of its spread.
 STEP_TO_BOUNDARY = 0.995
 CORRECTOR_TRUST = 3.0
 CENTRING_POWER = 3.0
