@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
@@ -52,7 +53,7 @@ FAMILIES: dict[str, Callable[[np.random.Generator, int], Matrix]] = {
 }
 
 
-def synthetic(family: str, rows: int, budget: float, seed: int = 0) -> Instance:
+def synthetic(family: str, rows: int, budget: float, seed: int = 2027) -> Instance:
     rng = np.random.default_rng(seed)
     costs = FAMILIES[family](rng, rows)
     weights = rng.lognormal(size=costs.shape[1]) if family == "weighted" else None
@@ -102,3 +103,13 @@ def published(data: Path, name: str, budget: float | None = None) -> Instance:
     text = gzip.decompress((data / "location" / entry["file"]).read_bytes()).decode()
     costs, penalty = _READERS[entry["format"]](text)
     return Instance(costs, budget or (float(entry["p"]) if penalty is None else None), penalty)
+
+
+def named(name: str, data: Path | None) -> Instance:
+    """`family-rows-budget`, or a published `name` or `name-budget`."""
+    family, *numbers = name.split("-")
+    if family in FAMILIES:
+        return synthetic(family, int(numbers[0]), float(numbers[1]))
+    if data is None:
+        pytest.skip("needs --data")
+    return published(data, family, float(numbers[0]) if numbers else None)

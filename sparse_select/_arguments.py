@@ -16,7 +16,6 @@ from ._errors import InfeasibleError
 from ._memory import require_memory
 from ._results import Solution
 
-
 _NO_BUDGET = object()
 
 
@@ -109,7 +108,7 @@ class Batch:
             strict=True,
         )
         return [
-            Task(costs, Terms(*columns, penalties, forced, left, *model), allowed)
+            Task(costs, Terms._make((*columns, penalties, forced, left, *model)), allowed)
             for costs, columns, penalties, (forced, allowed, left), model in checked
         ]
 
@@ -144,7 +143,9 @@ def _frame_values(frame: Any) -> Array:
     try:
         return values.astype(float) if values.dtype == object else values
     except (TypeError, ValueError) as error:
-        raise TypeError(f"costs must hold only numbers; move names to its index ({error})") from None
+        raise TypeError(
+            f"costs must hold only numbers; move names to its index ({error})"
+        ) from None
 
 
 def _moderate(values: Array, name: str) -> Array:
@@ -158,7 +159,9 @@ def _column_terms(shape: tuple[int, int], weights: Any, outlier_cost: Any) -> tu
     offset, weight, outlier = np.zeros((3, -(-width // TILE) * TILE))
     weight[:width], outlier[:width] = 1.0, np.inf
     if weights is not None:
-        weight[:width] = _moderate(non_negative(weights, "weights", (width,), finite=True), "weights")
+        weight[:width] = _moderate(
+            non_negative(weights, "weights", (width,), finite=True), "weights"
+        )
     if outlier_cost is not None:
         values = _moderate(real_array(outlier_cost, "outlier_cost").astype(float), "outlier_cost")
         if values.shape not in ((), (width,)):

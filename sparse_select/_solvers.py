@@ -23,7 +23,6 @@ from ._solver.batch import Job, solve_all
 from ._solver.limits import Limits
 from ._solver.pairwise import solve_all_pairwise
 from ._solver.progress import shown
-from ._solver.start import Guess
 
 DEFAULT_TOL = 1e-4
 DEFAULT_MAX_ITER = 1_000_000
@@ -159,7 +158,9 @@ def solve_pairwise(
         penalty=penalty, weights=weights,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
-    pairs = batch.checked(lambda shape, value: pair_penalties(value, shape[0]), pair_penalty=pair_penalty)
+    pairs = batch.checked(
+        lambda shape, value: pair_penalties(value, shape[0]), pair_penalty=pair_penalty
+    )
     with shown(verbose, len(tasks)) as progress:
         jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
         return _reported(solve_all_pairwise(jobs, pairs, progress), batch.is_batch)
@@ -204,7 +205,7 @@ def solve_path(
         for tasks in steps:
             jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
             jobs = [
-                job._replace(guess=Guess(path[-1].levels, path[-1].prices)) if path else job
+                job._replace(warm_start=path[-1]) if path else job
                 for job, path in zip(jobs, paths, strict=True)
             ]
             for path, solution in zip(paths, solve_all(jobs, progress), strict=True):
@@ -222,7 +223,9 @@ def set_num_threads(count: int | None) -> None:
 
 
 def _deadline(time_limit: float | None) -> float:
-    return math.inf if time_limit is None else time.perf_counter() + number(time_limit, "time_limit")
+    return (
+        math.inf if time_limit is None else time.perf_counter() + number(time_limit, "time_limit")
+    )
 
 
 def _jobs(
@@ -235,7 +238,7 @@ def _jobs(
         Job(
             task,
             Limits(tol, cap, deadline),
-            Guess(start.levels, start.prices) if start else None,
+            start,
             batch.label(index),
         )
         for index, (task, tol, cap, start) in enumerate(zip(tasks, tols, caps, starts, strict=True))

@@ -14,9 +14,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparse_select._projections import project_l1inf_ball, project_simplex, prox_linf
-from sparse_select._checks import Array, non_negative, number, pair_penalties, positive_integer, real_array, require_all
+from sparse_select._checks import (
+    Array,
+    non_negative,
+    number,
+    pair_penalties,
+    positive_integer,
+    real_array,
+    require_all,
+)
 from sparse_select._errors import InfeasibleError
+from sparse_select._projections import project_l1inf_ball, project_simplex, prox_linf
 
 __all__ = ["Result", "algorithm1", "algorithm2"]
 

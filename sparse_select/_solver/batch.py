@@ -14,14 +14,13 @@ from .limits import Limits
 from .problem import Problem
 from .progress import Progress
 from .sources import DenseCosts
-from .start import Guess
 
 
 class Job(NamedTuple):
     task: Task
     limits: Limits
-    guess: Guess | None
-    index: int | None  # Its place in the caller's batch, if there is one.
+    warm_start: Solution | None
+    place: int | None  # In the caller's batch, if there is one.
 
 
 def problem_of(task: Task) -> Problem:
@@ -39,18 +38,20 @@ def solve_all(jobs: Sequence[Job], progress: Progress) -> list[Solution]:
 
 
 def _solve(job: Job, progress: Progress) -> Solution:
-    with naming(job.index), job.limits.running():
-        return driver.solve(problem_of(job.task), job.limits, job.guess, progress)
+    with naming(job.place), job.limits.running():
+        return driver.solve(problem_of(job.task), job.limits, job.warm_start, progress)
 
 
 def _try_small(job: Job) -> Solution | None:
     """A lone problem is not worth compiling a second driver for."""
     (costs, terms, allowed), limits = job.task, job.limits
-    if job.index is None or job.guess or costs.size > tuning.SMALL_ENTRIES:
+    if job.place is None or job.warm_start or costs.size > tuning.SMALL_ENTRIES:
         return None
     started = time.perf_counter()
     patience = tuning.SMALL_ITERATIONS if started < limits.deadline else 0
-    found = solve_small(costs, terms[1:], allowed, limits.tol, min(patience, limits.iterations_left))
+    found = solve_small(
+        costs, terms[1:], allowed, limits.tol, min(patience, limits.iterations_left)
+    )
     if found is None:
         return None
     levels, (objective, bound, floor), gap, prices, iterations, entries = found

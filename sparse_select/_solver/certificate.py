@@ -21,10 +21,12 @@ class Certificate:
         self.entries: Entries
         self.floor, self.prices = 0.0, np.zeros(problem.ceiling.size)
         self._rounding = 0.0
+        self.lower = float(terms.penalty[terms.forced].sum())
         if terms.coverage > 1:
             fill = problem.fill(self.levels)[1]
-            self.floor, self.prices = float(fill.excess.sum()), problem.padded(fill.marginal)
-        self.lower = self.floor + float(terms.penalty[terms.forced].sum())
+            self.floor = float(fill.excess.sum())
+            self.offer_prices(problem.padded(fill.marginal))
+            self.lower = max(self.lower, self.floor)
 
     @property
     def gap(self) -> float:
@@ -45,7 +47,9 @@ class Certificate:
             self.lower, self.prices, self._rounding = bound, prices, rounding
         return gains
 
-    def offer_levels(self, levels: Array, caps: Array | None = None, snap: float = tuning.SNAP) -> float:
+    def offer_levels(
+        self, levels: Array, caps: Array | None = None, snap: float = tuning.SNAP
+    ) -> float:
         """Make `levels` feasible, and return their objective."""
         levels = fit_levels(self._problem.terms, self._problem.rows, levels, snap)
         objective, unmet = self._score(levels, caps)

@@ -14,15 +14,17 @@ from .problem import Problem
 from .progress import Progress
 from .search import Search
 from .solution import build_solution, in_user_units
-from .start import Guess, first_levels, first_prices
+from .start import first_levels, first_prices, warm_prices
 
 
-def solve(problem: Problem, limits: Limits, guess: Guess | None, progress: Progress) -> Solution:
-    needs_cover = problem.has_forbidden_pairs and problem.terms.budget < np.inf
-    cover = _find_cover(problem, limits) if needs_cover else None
-    certificate, history = Certificate(problem, cover), []
-    for _ in _rounds(problem, certificate, limits, guess):
-        values = in_user_units(problem.terms, certificate.upper, certificate.lower, certificate.floor)
+def solve(
+    problem: Problem, limits: Limits, warm_start: Solution | None, progress: Progress
+) -> Solution:
+    certificate, history = Certificate(problem, find_cover(problem, limits)), []
+    for _ in _rounds(problem, certificate, limits, warm_start):
+        values = in_user_units(
+            problem.terms, certificate.upper, certificate.lower, certificate.floor
+        )
         history.append(Checkpoint(limits.iterations, limits.seconds, *values[:2]))
         progress.checkpoint(history[-1], certificate.gap)
         if status := Status.OPTIMAL if certificate.gap <= limits.tol else limits.reached():
@@ -32,17 +34,19 @@ def solve(problem: Problem, limits: Limits, guess: Guess | None, progress: Progr
 
 
 def _rounds(
-    problem: Problem, certificate: Certificate, limits: Limits, guess: Guess | None
+    problem: Problem, certificate: Certificate, limits: Limits, warm_start: Solution | None
 ) -> Iterator[None]:
     """Improve `certificate` for ever, pausing after each pricing of the whole matrix."""
-    levels = guess.levels if guess else first_levels(problem)
+    levels = first_levels(problem, warm_start)
     certificate.offer_levels(levels)
     prices, ratio = first_prices(problem, levels)
-    if guess and guess.prices is not None:
-        excess = problem.padded(guess.prices) - problem.terms.weight * problem.terms.offset
-        prices = np.clip(excess, 0.0, problem.ceiling)
-    search = Search(problem, certificate, limits, levels, prices, ratio)
     gains = certificate.offer_prices(prices)
+    if warm_start:
+        bound, earlier = certificate.lower, warm_prices(problem, warm_start)
+        earlier_gains = certificate.offer_prices(earlier)
+        if certificate.lower > bound:
+            prices, gains = earlier, earlier_gains
+    search = Search(problem, certificate, limits, levels, prices, ratio)
     rounds_unfilled = 0
     while True:
         yield
@@ -62,16 +66,21 @@ def _rounds(
 def _offer_levels(problem: Problem, certificate: Certificate, search: Search) -> None:
     levels, caps = search.levels, search.working_set.caps
     certificate.offer_levels(levels, caps)
-    if not problem.terms.euclidean and np.abs(levels - np.round(levels)).max() < tuning.NEARLY_WHOLE:
+    if (
+        not problem.terms.euclidean
+        and np.abs(levels - np.round(levels)).max() < tuning.NEARLY_WHOLE
+    ):
         certificate.offer_levels(levels, caps, snap=tuning.NEARLY_WHOLE)
 
 
-def _find_cover(problem: Problem, limits: Limits) -> Array:
+def find_cover(problem: Problem, limits: Limits) -> Array | None:
     """Levels that serve every target, with at least half the budget to spare that any can.
 
     Forbidden pairs can leave iterates short of a column for ever; mixed with these they are not.
     """
     terms = problem.terms
+    if not problem.has_forbidden_pairs or terms.budget == np.inf:
+        return None
     count_rows = terms._replace(
         weight=np.zeros_like(terms.weight), penalty=np.ones(problem.row_count), budget=np.inf
     )
@@ -86,7 +95,9 @@ def _find_cover(problem: Problem, limits: Limits) -> Array:
             )
         fits = certificate.upper <= budget * (1 + tuning.BUDGET_ROUNDING)
         is_settled = certificate.gap <= tuning.BUDGET_ROUNDING or limits.reached()
-        if fits and (is_settled or budget - certificate.upper >= 0.5 * (budget - certificate.lower)):
+        if fits and (
+            is_settled or budget - certificate.upper >= 0.5 * (budget - certificate.lower)
+        ):
             break
         if limit := limits.reached():
             raise RuntimeError(

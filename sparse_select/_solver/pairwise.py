@@ -20,7 +20,6 @@ from .batch import Job, problem_of, solve_all
 from .certificate import Certificate
 from .progress import Progress
 from .sources import DenseCosts
-from .start import Guess
 
 _ROUNDING = 1e-13
 
@@ -54,12 +53,12 @@ class _Descent:
         self.status: Status | None = None
         self.history: list[Checkpoint] = []
         self.slope_gap = 1.0
+        self._last: Solution | None = None
         starts = [self._best_subset(), _Point(relaxed.levels, relaxed.objective, relaxed._entries)]
-        if job.guess:
-            starts.append(self._filled(job.guess.levels))
+        if job.warm_start:
+            starts.append(self._filled(job.warm_start.levels))
         self._move_to(min(starts, key=self._objective))
         self._corners, self._mix = [self._point], np.ones(1)
-        self._guess = None if job.index is not None else Guess(self._point.levels)
 
     def _objective(self, point: _Point) -> float:
         return point.linear + 0.5 * float(point.levels @ self._pairs @ point.levels)
@@ -83,12 +82,14 @@ class _Descent:
         problem = problem_of(self._job.task)
         best = Certificate(problem)
         best.offer_levels(levels, snap=0.0)
-        return _Point(best.levels, in_user_units(problem.terms, best.upper, 0.0, 0.0)[0], best.entries)
+        return _Point(
+            best.levels, in_user_units(problem.terms, best.upper, 0.0, 0.0)[0], best.entries
+        )
 
     def linearised(self) -> Job:
         task = self._job.task
         terms = task.terms._replace(penalty=task.terms.penalty + self._slope)
-        return self._job._replace(task=task._replace(terms=terms), guess=self._guess)
+        return self._job._replace(task=task._replace(terms=terms), warm_start=self._last)
 
     def step(self, best: Solution) -> None:
         """Stop if the point is as good as `best`, which solves `linearised()`; else move."""
@@ -101,7 +102,8 @@ class _Descent:
         else:
             linear = best.objective - float(self._slope @ best.levels)
             self._add_corner(_Point(best.levels, linear, best._entries), 0.1 * slack)
-            self._guess = self._guess and Guess(best.levels, best.prices)
+            if self._job.place is None:  # A batch's compiled driver is quicker cold.
+                self._last = best
             limits.iterations += limits.iterations_left > 0
             self.status = limits.reached()
         objective = self._point.linear + self._pair_term

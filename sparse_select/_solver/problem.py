@@ -13,6 +13,8 @@ from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms
 from .._errors import InfeasibleError
 from .sources import CostSource, joined
 
+_ENTRIES_SEARCHED_AT_ONCE = 2**20
+
 
 class Problem:
     """Costs and terms, checked and summarised. Prices and objectives are in excess of `base`."""
@@ -41,17 +43,21 @@ class Problem:
     def _summarise(self, rows: Array, terms: Terms) -> tuple[Array, ...]:
         summary = np.repeat([[np.inf], [-np.inf], [0.0]], terms.weight.size, axis=1)
         self.source.map(scans.summarise_columns, "columns", rows, *summary)
-        if (bad := np.flatnonzero(np.maximum(-summary[0], summary[1]) > LARGEST_VALUE)).size:
-            self._refuse_bad_cost(bad[0])
+        if max(-summary[0].min(), summary[1].max()) > LARGEST_VALUE:
+            self._refuse_first_bad_cost()
         return tuple(summary[:, : self.width])
 
-    def _refuse_bad_cost(self, column: int) -> None:
-        entries = self.source.gather(slice(None), slice(column, column + 1))[:, 0]
-        row = np.flatnonzero(~(np.abs(entries, dtype=float) <= LARGEST_VALUE) & (entries != np.inf))[0]
-        raise ValueError(
-            f"costs has {entries[row]} at row {row}, column {column}; "
-            f"costs must be numbers of at most {LARGEST_VALUE:g} in size, or +inf to forbid a pair"
-        )
+    def _refuse_first_bad_cost(self) -> None:
+        step = _ENTRIES_SEARCHED_AT_ONCE // self.width + 1
+        for first in range(0, self.row_count, step):
+            block = self.source.gather(slice(first, first + step), slice(None))
+            is_good = (np.abs(block, dtype=float) <= LARGEST_VALUE) | (block == np.inf)
+            if not is_good.all():
+                row, column = np.unravel_index(is_good.argmin(), block.shape)
+                raise ValueError(
+                    f"costs has {block[row, column]} at row {first + row}, column {column}; costs "
+                    f"must be numbers of at most {LARGEST_VALUE:g} in size, or +inf to forbid a pair"
+                )
 
     def _by_rows(self, kernel: Callable[..., Any], rows: Array, *args: Any) -> list[Any]:
         return self.source.map(kernel, "rows", rows, self.terms, *args)
@@ -65,14 +71,18 @@ class Problem:
     def affordable_prices(self, prices: Array, gains: Array) -> Array:
         """`prices`, lowered until no row earns more than its penalty."""
         rows, lowered = np.flatnonzero(gains > self.terms.penalty), prices.copy()
-        self.source.map(scans.lower_prices, "columns", rows, self.terms, gains[rows], prices, lowered)
+        self.source.map(
+            scans.lower_prices, "columns", rows, self.terms, gains[rows], prices, lowered
+        )
         return lowered
 
     def pairs(self, rows: Array, caps: Array) -> tuple[Array, ...]:
         """The pairs of `rows` that cost less than their column's cap."""
         return joined(self._by_rows(scans.gather_pairs, rows, scans.cost_limits(self.terms, caps)))
 
-    def fill(self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0) -> tuple[Array, Fill]:
+    def fill(
+        self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0
+    ) -> tuple[Array, Fill]:
         """The open rows, and the best assignment to them. `caps` hints at the prices."""
         terms = self.terms._replace(coverage=self.terms.coverage + extra_coverage)
         rows, capacity = open_rows(terms, levels)

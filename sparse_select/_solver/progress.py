@@ -1,7 +1,11 @@
 """Live progress on standard error."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import Any
+
+from sparse_select_kernels.cpu.jit import on_first_compile
 
 from .._results import Checkpoint
 
@@ -17,29 +21,44 @@ class Progress:
 
 
 class _Bar(Progress):
+    """It appears with the first report, so that an error in the input stands alone."""
+
     def __init__(self, problems: int) -> None:
+        self._problems = problems
+        self._bar: Any = None
+
+    def _show(self, text: str, solved: int) -> None:
         from tqdm import tqdm
 
-        self._is_single = problems == 1
-        self.bar = tqdm(
-            total=problems,
-            desc="starting (the first run also compiles)" if self._is_single else "solving",
-            unit=" problems",
-            bar_format="[{elapsed}] {desc}" if self._is_single else None,
-            miniters=0,
-        )
+        if self._bar is None:
+            form = "{desc}" if self._problems == 1 else None
+            self._bar = tqdm(desc=text, total=self._problems, bar_format=form, miniters=0)
+        self._bar.set_description_str(text, refresh=False)
+        self._bar.update(solved)
 
     def checkpoint(self, checkpoint: Checkpoint, gap: float) -> None:
-        if self._is_single:
-            self.bar.set_description_str(
-                f"iteration {checkpoint.iteration}  objective {checkpoint.objective:.8g}  "
-                f"bound {checkpoint.lower_bound:.8g}  gap {gap:.1e}",
-                refresh=False,
-            )
-            self.bar.update(0)
+        self._show(
+            f"{checkpoint.seconds:.1f} s  iteration {checkpoint.iteration}  "
+            f"objective {checkpoint.objective:.8g}  bound {checkpoint.lower_bound:.8g}  "
+            f"gap {gap:.1e}",
+            solved=0,
+        )
 
     def solved(self) -> None:
-        self.bar.update()
+        self._show("solved" if self._bar is None else self._bar.desc, solved=1)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def explaining_compilation() -> AbstractContextManager[Any]:
+    def explain() -> None:
+        from tqdm import tqdm
+
+        tqdm.write("compiling kernels for this machine; later runs reuse them", sys.stderr)
+
+    return on_first_compile(explain)
 
 
 @contextmanager
@@ -47,6 +66,5 @@ def shown(verbose: bool, problems: int) -> Iterator[Progress]:
     if not verbose:
         yield Progress()
         return
-    progress = _Bar(problems)
-    with progress.bar:
-        yield progress
+    with closing(_Bar(problems)) as bar, explaining_compilation():
+        yield bar

@@ -21,7 +21,13 @@ class Search:
     """The current `levels` and `prices`, which need not be feasible, and the state behind them."""
 
     def __init__(
-        self, problem: Problem, certificate: Certificate, limits: Limits, levels: Array, prices: Array, ratio: float
+        self,
+        problem: Problem,
+        certificate: Certificate,
+        limits: Limits,
+        levels: Array,
+        prices: Array,
+        ratio: float,
     ) -> None:
         self._problem, self._certificate, self._limits = problem, certificate, limits
         self.levels, self.prices = levels, prices
@@ -63,9 +69,9 @@ class Search:
         self.levels, self.prices = np.zeros(self._problem.row_count), method.prices
         self.levels[self.working_set.rows] = method.levels
 
-    def _renew(self, gains: Array, capped: Array, cap_margin: float, only_grow: bool) -> Subproblem:
+    def _renew(self, gains: Array, capped: Array, only_grow: bool) -> Subproblem:
         return self.working_set.renew(
-            self.levels, self.prices, gains, capped, self._certificate.gap, cap_margin, only_grow
+            self.levels, self.prices, gains, capped, self._certificate.gap, only_grow
         )
 
     def _steps_between_interrupts(self, method: Admm | Polish) -> int:
@@ -76,10 +82,12 @@ class Search:
         working, places = self.working_set, np.full(self._problem.row_count, -1)
         places[working.rows] = np.arange(working.rows.size)
         earlier, self._admm = self._admm.memory() if self._admm else None, None
-        if not is_stalled:  # The penalty that suited the last digits of one set is no start for another.
+        if (
+            not is_stalled
+        ):  # The penalty that suited the last digits of one set is no start for another.
             self._scale = min(max(self._scale, tuning.LEAST_NEW_SCALE), tuning.GREATEST_NEW_SCALE)
         self._admm = Admm(
-            self._renew(gains, capped, tuning.CAP_MARGIN, only_grow=is_stalled),
+            self._renew(gains, capped, only_grow=is_stalled),
             self.levels[working.rows], self.prices, working.spread,
             self._scale, self._problem.terms.euclidean,
         )  # fmt: skip
@@ -89,11 +97,15 @@ class Search:
     def _run_admm(self) -> None:
         admm, limits, problem = self._admm, self._limits, self._problem
         assert admm
-        overhead = tuning.PASS_WORK_PER_ENTRY * problem.rows.size * problem.width + tuning.ROUND_WORK
+        overhead = (
+            tuning.PASS_WORK_PER_ENTRY * problem.rows.size * problem.width + tuning.ROUND_WORK
+        )
         worthwhile = min(
             tuning.WORK_PER_PASS * overhead / admm.step_work, tuning.FIRST_ROUND + limits.iterations
         )
-        count = int(max(tuning.LEAST_ITERATIONS, tuning.ROUND_SHARE * limits.iterations, worthwhile))
+        count = int(
+            max(tuning.LEAST_ITERATIONS, tuning.ROUND_SHARE * limits.iterations, worthwhile)
+        )
         while count and not limits.reached():
             steps = min(count, self._steps_between_interrupts(admm))
             admm.advance(steps)
@@ -114,10 +126,12 @@ class Search:
         working, best = self.working_set, self._certificate
         budget_price, before = working.budget_price(self.prices, gains), copy.copy(working)
         self._polish = None
-        polish = Polish(self._renew(gains, capped, tuning.POLISH_CAP_MARGIN, only_grow=is_repeat))
+        polish = Polish(self._renew(gains, capped, only_grow=is_repeat))
         entries = self._problem.row_count * self._problem.width
         fits = polish.size <= max(tuning.POLISH_BYTES, tuning.POLISH_BYTES_PER_ENTRY * entries)
-        expected_work = (tuning.STEPS_WORTH_WAITING + tuning.STEPS_PER_DEPTH * working.pairs_per_column) * polish.step_work
+        expected_work = (
+            tuning.STEPS_WORTH_WAITING + tuning.STEPS_PER_DEPTH * working.pairs_per_column
+        ) * polish.step_work
         if not fits or (expected_work > self._admm_work and not is_repeat):
             self._work_before_polish = expected_work if fits else 2 * self._admm_work
             self.working_set = before
@@ -126,7 +140,12 @@ class Search:
         # A far-off upper bound, from huge costs or a repair, says nothing about the prices.
         distance = min(best.upper - best.lower, float(working.spread.sum()))
         polish.start(
-            self.levels[working.rows], self.prices, working.spread, budget_price, distance, best.prices
+            self.levels[working.rows],
+            self.prices,
+            working.spread,
+            budget_price,
+            distance,
+            best.prices,
         )
         self._run_polish(tuning.POLISH_FIRST_STAGE * distance)
         return True
@@ -153,5 +172,7 @@ class Search:
             steps = min(self._steps_between_interrupts(polish), tuning.POLISH_MAX_STEPS - before)
             is_sound = polish.advance(wanted_gap, steps) and polish.steps < tuning.POLISH_MAX_STEPS
             limits.iterations += polish.steps - before
-        self._polish_can_continue = is_sound and polish.gap > _ROUNDING * self.working_set.spread.sum()
+        self._polish_can_continue = (
+            is_sound and polish.gap > _ROUNDING * self.working_set.spread.sum()
+        )
         self._adopt(polish)

@@ -17,5 +17,13 @@ def build_solution(
     prices = (certificate.prices + terms.weight * terms.offset)[: problem.width]
     last = history[-1]
     return Solution(
-        status, levels, *values, certificate.gap, prices, last.iteration, last.seconds, history, entries
+        status,
+        levels,
+        *values,
+        certificate.gap,
+        prices,
+        last.iteration,
+        last.seconds,
+        history,
+        entries,
     )

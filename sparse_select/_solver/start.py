@@ -1,40 +1,41 @@
 """The first levels and prices of a run."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver import start
 from sparse_select_kernels.cpu.solver.fill import fit_levels
 
+from .._checks import Array
+from .._results import Solution
 from .problem import Problem
 
 _GREEDY_SWEEPS = 3
 
 
-class Guess(NamedTuple):
-    """Where to start: levels, and optionally prices in the caller's units."""
-
-    levels: Array
-    prices: Array | None = None
-
-
-def first_levels(problem: Problem) -> Array:
+def first_levels(problem: Problem, warm_start: Solution | None) -> Array:
     terms = problem.terms
     levels = terms.forced.astype(float)
-    if terms.budget == 0:
-        return levels
     enough = min(problem.rows.size - levels.sum(), problem.width * np.ceil(terms.coverage))
     if terms.budget >= enough and not terms.penalty.any():
         return problem.allowed.astype(float)
-    unserved = np.where(problem.ceiling < np.inf, problem.ceiling, 2 * problem.ranges + problem.scale)
+    if warm_start and terms.euclidean:
+        _, rows, shares = warm_start._entries
+        levels = np.sqrt(np.bincount(rows, shares**2, minlength=problem.row_count))
+    elif warm_start:
+        levels = warm_start.levels.copy()
+    else:
+        _open_greedily(problem, levels)
+    return fit_levels(terms, problem.rows, levels, 0.0)
+
+
+def _open_greedily(problem: Problem, levels: Array) -> None:
+    terms, ceiling = problem.terms, problem.ceiling
+    unserved = np.where(ceiling < np.inf, ceiling, 2 * problem.ranges + problem.scale)
     order = np.tile(np.random.default_rng(0).permutation(problem.rows), _GREEDY_SWEEPS)
     state = unserved, unserved.copy(), levels, np.zeros(start.GREEDY_STATE, np.int64)
     problem.source.map(start.open_greedily, "in order", order, terms, problem.rows.size, *state)
     if terms.euclidean:
-        return levels * np.sqrt(problem.width / max(levels.sum(), 1))
-    return fit_levels(terms, problem.rows, levels, 0.0)
+        levels *= np.sqrt(problem.width / max(levels.sum(), 1))
 
 
 def first_prices(problem: Problem, levels: Array) -> tuple[Array, float]:
@@ -46,3 +47,8 @@ def first_prices(problem: Problem, levels: Array) -> tuple[Array, float]:
     return start.start_prices(
         problem.terms, levels, marginal, following, problem.ceiling, problem.scale
     )
+
+
+def warm_prices(problem: Problem, warm_start: Solution) -> Array:
+    excess = problem.padded(warm_start.prices) - problem.terms.weight * problem.terms.offset
+    return np.clip(excess, 0.0, problem.ceiling)

@@ -1,26 +1,28 @@
 """The tuning constants of the driver. Work is in rough nanoseconds, never read from a clock."""
 
 # The working set.
-PAIRS_PER_COLUMN = 16.0  # Its budget, unless the rows in use need more.
+PAIRS_PER_COLUMN = 10.0  # Its budget, unless the rows in use need more.
 MOST_PAIRS = 200_000
 MOST_PAIRS_PER_ENTRY = 0.0035
 MASS_KEPT = 0.9
 LEAST_NEW_ROWS = 8
-GROWTH = 0.2  # New rows a round, beyond the budget, as a share of those in use.
-ROW_MARGIN = 0.03  # Rows whose gain is within this share of the budget's price may enter.
-MARGIN_PER_ROOT_GAP = 1.0
+GROWTH = 0.8  # New rows a round, beyond the budget, as a share of those in use.
+ROW_MARGIN = 0.015  # Rows whose gain is within this share of the budget's price may enter.
+MARGIN_PER_ROOT_GAP = 0.25
 FREE_PAIRS_PER_ENTRY = 0.001  # Pairs that cost little beside a pass enter whatever their margin.
 TIGHT_PER_GAP = 0.1  # A row this close to earning the budget's price is holding prices down.
 SURE_SHARE = 0.25
-SMALL_LEVEL = 0.02  # A row below it, and outside the margin, leaves.
-CAP_MARGIN = 0.3  # A column's cap lies this share of its spread above its price.
-CAP_GROWTH = 4.0
+SMALL_LEVEL = 0.03  # A row below it, and outside the margin, leaves.
+CAP_MARGIN = 0.2  # A column's cap lies this share of its spread above its price.
+LEAST_CAP_MARGIN = 0.08  # It narrows to this as the gap closes.
+CAP_MARGIN_PER_ROOT_GAP = 1.0
+CAP_GROWTH = 3.0
 CAP_DECAY = 0.7
-STALLED_ROUNDS = 6  # Without the gap halving in so many rounds, the set only grows.
+STALLED_ROUNDS = 8  # Without the gap halving in so many rounds, the set only grows.
 
 # ADMM rounds.
 FIRST_SCALE = 1.0
-LEAST_NEW_SCALE = 0.1
+LEAST_NEW_SCALE = 0.04
 GREATEST_NEW_SCALE = 5.0
 LEAST_ITERATIONS = 30
 FIRST_ROUND = 100  # The most iterations before the first look at the gap.
@@ -37,11 +39,10 @@ NEARLY_WHOLE = 0.3
 BUDGET_ROUNDING = 1e-10
 
 # The polish.
-POLISH_BELOW_GAP = 1e-3
+POLISH_BELOW_GAP = 0.0007
 ITERATIONS_BEFORE_POLISH = 60
 STEPS_WORTH_WAITING = 14  # It starts once ADMM has had the work of so many Newton steps.
-STEPS_PER_DEPTH = 0.5
-POLISH_CAP_MARGIN = 0.1
+STEPS_PER_DEPTH = 0.35
 POLISH_FIRST_STAGE = 0.01  # By how much the gap falls before the whole matrix is priced again.
 POLISH_NEXT_STAGE = 0.001
 POLISH_MAX_STEPS = 100

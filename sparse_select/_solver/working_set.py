@@ -55,7 +55,6 @@ class WorkingSet:
         gains: Array,
         capped: Array,
         gap: float,
-        cap_margin: float,
         only_grow: bool,
     ) -> Subproblem:
         """Choose the next set around `levels` and `prices`, and gather it."""
@@ -64,7 +63,8 @@ class WorkingSet:
         capped = capped & (self.caps < problem.ceiling)
         self._reach = np.where(capped, tuning.CAP_GROWTH * self._reach, decayed)
         self.spread = np.sqrt(self.spread) * np.sqrt(self._spread_of(prices))
-        caps = self._caps_above(prices, cap_margin)
+        margin = max(tuning.CAP_MARGIN_PER_ROOT_GAP * np.sqrt(gap), tuning.LEAST_CAP_MARGIN)
+        caps = self._caps_above(prices, min(margin, tuning.CAP_MARGIN))
         self.caps = np.maximum(caps, self.caps) if only_grow else caps
         self.rows = self._choose_rows(levels, prices, gains, gap, only_grow)
 
@@ -73,7 +73,9 @@ class WorkingSet:
         counts, columns, costs = problem.pairs(self.rows, self.caps)
         self._pairs_per_row = max(costs.size / self.rows.size, 1.0)
         row_terms = terms.penalty[self.rows], terms.forced[self.rows]
-        return Subproblem(counts, columns, costs, self.caps, *row_terms, terms.budget, terms.coverage)
+        return Subproblem(
+            counts, columns, costs, self.caps, *row_terms, terms.budget, terms.coverage
+        )
 
     def _choose_rows(
         self, levels: Array, prices: Array, gains: Array, gap: float, only_grow: bool
@@ -93,14 +95,14 @@ class WorkingSet:
             is_tight = gains > (1 - min(margin, tuning.TIGHT_PER_GAP * gap)) * rent
             keep[self._staying(levels, lead, is_tight)] = True
         outside = np.flatnonzero(problem.allowed & ~keep)
-        keep[self._entering(outside, lead[outside], np.count_nonzero(keep))] = True
+        keep[self._entering(outside, lead[outside], int(keep.sum()))] = True
         return np.flatnonzero(keep) if keep.any() else problem.rows[:1]
 
     def _rows_for(self, pairs: float) -> int:
         return int(pairs / self._pairs_per_row)
 
     def _staying(self, levels: Array, lead: Array, is_tight: Array) -> Array:
-        """The rows in use; if they are too many, as many of the fullest as hold most of the mass."""
+        """The rows in use; if too many, the fullest, and at least those with most of the mass."""
         rows, problem = self.rows, self._problem
         small = np.where(lead[rows] > 0, tuning.SNAP, tuning.SMALL_LEVEL * min(levels.max(), 1.0))
         rows = rows[(levels[rows] > small) | is_tight[rows]]
@@ -127,4 +129,6 @@ class WorkingSet:
 
 
 def _largest(values: Array, count: int) -> Array:
-    return np.argpartition(-values, count)[:count] if count < values.size else np.arange(values.size)
+    return (
+        np.argpartition(-values, count)[:count] if count < values.size else np.arange(values.size)
+    )

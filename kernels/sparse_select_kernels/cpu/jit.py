@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -42,3 +43,20 @@ def hot_kernel(function: Function) -> Function:
 
 def hot_subroutine(function: Function) -> Function:
     return subroutine(function, allocates=False)
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._pending = [announce]
+
+    def on_start(self, _: Any) -> None:
+        while self._pending:
+            self._pending.pop()()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def on_first_compile(announce: Callable[[], None]) -> contextlib.AbstractContextManager[Any]:
+    """Within the block, call `announce` once if a kernel is not in the cache."""
+    return event.install_listener("numba:compile", _FirstCompile(announce))

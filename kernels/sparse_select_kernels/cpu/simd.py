@@ -128,8 +128,10 @@ smallest = _reduction(_extreme("<"))
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
-    return _Vector(mask.lanes)(mask, chosen, other), lambda context, builder, signature, args: (
-        builder.select(*_as_vectors(context, builder, signature, args))
+    return _Vector(mask.lanes)(
+        mask, chosen, other
+    ), lambda context, builder, signature, args: builder.select(
+        *_as_vectors(context, builder, signature, args)
     )
 
 
@@ -155,8 +157,10 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lane
 def _loader(lanes: int) -> Any:
     @intrinsic
     def load(typing: Any, array: Any, index: Any) -> Any:
-        return _Vector(lanes)(array, types.int64), lambda context, builder, signature, args: (
-            builder.load(_address(context, builder, array, args[0], args[1], lanes), align=8)
+        return _Vector(lanes)(
+            array, types.int64
+        ), lambda context, builder, signature, args: builder.load(
+            _address(context, builder, array, args[0], args[1], lanes), align=8
         )
 
     return load

@@ -60,7 +60,8 @@ def start_iterate(
     it = Iterate(
         np.empty(size), np.empty(size), np.empty(size + 1), np.empty(size), np.empty(size),
         np.zeros(rows), np.zeros(rows), np.zeros(rows), np.zeros(rows), np.zeros(rows), model,
-        np.empty(spare), np.zeros(spare + 1), np.empty(layout.slot.size), np.zeros(_SCALARS), euclidean,
+        np.empty(spare), np.zeros(spare + 1), np.empty(layout.slot.size), np.zeros(_SCALARS),
+        euclidean,
     )  # fmt: skip
     it.point[size], it.scalars[SCALE] = -np.inf, scale
     for j in range(spare):
@@ -175,7 +176,9 @@ def _advance(first: int, last: int, layout: Layout, it: Iterate, reach: float, p
 
 
 @hot_kernel
-def iterate(member: Member, layout: Layout, it: Iterate, count: int, levels: Array, prices: Array) -> None:
+def iterate(
+    member: Member, layout: Layout, it: Iterate, count: int, levels: Array, prices: Array
+) -> None:
     """Run `count` iterations, and write the levels (or row norms) and prices that they end on."""
     first, last = share(member, layout.row_start)
     first_group, last_group = share(member, layout.group_start)
@@ -211,7 +214,9 @@ def iterate(member: Member, layout: Layout, it: Iterate, count: int, levels: Arr
         run, age = run + 1, age + 1
         is_last = last_residual < 0
         # A run ends on a plain ADMM step, which damps what the reflections leave ringing.
-        _advance(first, last, layout, it, 1.0 if is_last else 2.0, 0.0 if is_last else 1 / (run + 1))
+        _advance(
+            first, last, layout, it, 1.0 if is_last else 2.0, 0.0 if is_last else 1 / (run + 1)
+        )
         meet(member)
         residual = np.sqrt(_sum(it.primal_sums))
         first_residual = residual if run == 1 else first_residual

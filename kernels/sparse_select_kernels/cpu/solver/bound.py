@@ -10,7 +10,9 @@ _EPSILON = 2.0**-52
 
 
 @kernel
-def dual_bound(terms: Terms, rows: Array, prices: Array, gains: Array) -> tuple[float, float, float]:
+def dual_bound(
+    terms: Terms, rows: Array, prices: Array, gains: Array
+) -> tuple[float, float, float]:
     """The bound on the excess objective, the rounding error taken off it, and the budget's price.
 
     The bound holds for the problem that allows just `rows`, whose `gains` are given. Under the

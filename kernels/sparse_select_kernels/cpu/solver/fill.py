@@ -34,7 +34,13 @@ class _Work(NamedTuple):
 
 @hot_subroutine
 def _stack(
-    keys: Array, items: Array, waiting: int, levels: Array, left: float, places: Array, shares: Array
+    keys: Array,
+    items: Array,
+    waiting: int,
+    levels: Array,
+    left: float,
+    places: Array,
+    shares: Array,
 ) -> tuple[int, float, float, float]:
     """Take the cheapest rows up to their levels: how many, their cost, the rest, the last cost."""
     taken, spent, cost, enough = 0, 0.0, 0.0, NEGLIGIBLE * left
@@ -49,7 +55,13 @@ def _stack(
 
 @hot_subroutine
 def _flood(
-    keys: Array, items: Array, waiting: int, widths: Array, limit: float, places: Array, shares: Array
+    keys: Array,
+    items: Array,
+    waiting: int,
+    widths: Array,
+    limit: float,
+    places: Array,
+    shares: Array,
 ) -> tuple[int, float, float, float]:
     """`_stack` for the 2-norm: a row's share is its width times the price's lead on its cost."""
     taken, left, width, cost = 0, 1.0, 0.0, 0.0
@@ -72,7 +84,17 @@ def _flood(
 
 @hot_subroutine
 def _fill_column(
-    costs: Array, rows: Array, j: int, terms: Terms, levels: Array, limit: float, near: Array, keys: Array, items: Array, places: Array, shares: Array
+    costs: Array,
+    rows: Array,
+    j: int,
+    terms: Terms,
+    levels: Array,
+    limit: float,
+    near: Array,
+    keys: Array,
+    items: Array,
+    places: Array,
+    shares: Array,
 ) -> tuple[int, float, float, float]:
     """Try the rows `near`, which hold every cost below `limit`, and then all of them."""
     offset, outlier = terms.offset[j], terms.outlier[j] - terms.offset[j]
@@ -106,7 +128,16 @@ def _fill_column(
 
 @hot_subroutine
 def _fill_tile(
-    costs: Array, rows: Array, tile: int, first: int, terms: Terms, levels: Array, limits: Array, work: _Work, fill: Fill, size: int
+    costs: Array,
+    rows: Array,
+    tile: int,
+    first: int,
+    terms: Terms,
+    levels: Array,
+    limits: Array,
+    work: _Work,
+    fill: Fill,
+    size: int,
 ) -> int:
     """Append the columns of one tile to `fill`, whose column 0 is `first`, and return its size."""
     for lane in range(TILE):
@@ -137,7 +168,7 @@ def fill_columns(
 
     Costs below `limits` are tried first, which changes only the speed.
     """
-    width, room, size = last - first, min(last - first, TILE) * rows.size, np.int64(0)
+    width, room, size = last - first, min(last - first, TILE) * rows.size, 0
     counts, excess = np.empty(width, np.int64), np.empty(width)
     unmet, marginal = np.empty(width), np.empty(width)
     places, shares = np.empty(2 * room, np.int64), np.empty(2 * room)
@@ -145,10 +176,15 @@ def fill_columns(
     work = _Work(near, near_count, np.empty(rows.size), np.empty(rows.size, np.int64))
     for tile in range(first, last, TILE):
         if size + room > shares.size:
-            places, shares = resized(places, size, 2 * size + room), resized(shares, size, 2 * size + room)
+            places, shares = (
+                resized(places, size, 2 * size + room),
+                resized(shares, size, 2 * size + room),
+            )
         fill = Fill(counts, places, shares, excess, unmet, marginal)
         size = _fill_tile(costs, rows, tile, first, terms, levels, limits, work, fill, size)
-    return Fill(counts, resized(places, size, size), resized(shares, size, size), excess, unmet, marginal)
+    return Fill(
+        counts, resized(places, size, size), resized(shares, size, size), excess, unmet, marginal
+    )
 
 
 @kernel
@@ -157,7 +193,9 @@ def open_rows(terms: Terms, levels: Array) -> tuple[Array, Array]:
     rows, capacity, count = np.empty(levels.size, np.int64), np.empty(levels.size), 0
     for i in range(levels.size):
         rows[count] = i
-        capacity[count] = min(levels[i] / terms.penalty[i], _WIDEST) if terms.euclidean else levels[i]
+        capacity[count] = (
+            min(levels[i] / terms.penalty[i], _WIDEST) if terms.euclidean else levels[i]
+        )
         count += levels[i] > 0
     return rows[:count], capacity[:count]
 

@@ -3,8 +3,6 @@
 A short one is left unordered and searched, which has no branch to mispredict.
 """
 
-import numpy as np
-
 from ..jit import Array, hot_subroutine
 
 _SHORT = 12
@@ -32,7 +30,7 @@ def heapify(keys: Array, items: Array, size: int) -> None:
 @hot_subroutine
 def pop(keys: Array, items: Array, size: int) -> tuple[float, int]:
     """Remove the least key of a heap of `size` entries; the caller counts them."""
-    least, key = np.int64(0), keys[0]  # A literal 0 would compile a second copy of `_sink`.
+    least, key = 0, keys[0]
     for place in range(1, size if size <= _SHORT else 0):
         least, key = (place if keys[place] < key else least), min(keys[place], key)
     item = items[least]

@@ -82,7 +82,9 @@ def _column_sum(layout: Layout, values: Array, group: int) -> Vec:
 
 
 @hot_subroutine
-def linearise(member: Member, span: Span, layout: Layout, point: Point, system: System, product: float) -> None:
+def linearise(
+    member: Member, span: Span, layout: Layout, point: Point, system: System, product: float
+) -> None:
     primal, dual = point.primal, point.dual
     for i in range(span.first, span.last):
         stiffness = splat(0.0)
@@ -151,7 +153,12 @@ def _eliminate(
 def _solve_levels(
     span: Span, layout: Layout, point: Point, system: System, target: float, correct: float
 ) -> None:
-    primal, dual, step, response = point.primal, point.dual, system.level_step, system.budget_response
+    primal, dual, step, response = (
+        point.primal,
+        point.dual,
+        system.level_step,
+        system.budget_response,
+    )
     for i in range(0, step.size, LANES):
         y, r = span.y + i, span.r + i
         pull = load(dual, y) + _shortfall(point, y, target, correct) / load(primal, y)
@@ -192,7 +199,7 @@ def find_direction(
     target: float,
     correct: float,
 ) -> None:
-    """Aim every product at `target`. Allow for a share `correct` of the last direction's curvature."""
+    """Aim every product at `target`, allowing for `correct` times the last step's curvature."""
     primal, dual = point.primal, point.dual
     _eliminate(member, span, layout, point, system, target, correct)
     if member.rank == 0:

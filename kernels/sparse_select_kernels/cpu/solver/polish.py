@@ -40,7 +40,9 @@ def centre(
         for pair in range(layout.row_start[i], layout.row_start[i + 1]):
             j = layout.column[pair]
             gain = (prices[j] if j < prices.size else 0.0) - layout.cost[pair]
-            smaller = least + 2 * least * least / (np.sqrt(gain * gain + 4 * least * least) + abs(gain))
+            smaller = least + 2 * least * least / (
+                np.sqrt(gain * gain + 4 * least * least) + abs(gain)
+            )
             z = 2 * pair - pair % LANES
             dual[z], dual[z + LANES] = smaller + max(-gain, 0.0), smaller + max(gain, 0.0)
     for j in range(prices.size):

@@ -63,7 +63,9 @@ class Admm:
     def memory(self) -> admm.Memory:
         """The part of the state that outlives its working set."""
         layout, it = self._layout, self._iterate
-        return admm.Memory(layout.row_start, layout.column, it.state, it.levels, it.column_stiffness)
+        return admm.Memory(
+            layout.row_start, layout.column, it.state, it.levels, it.column_stiffness
+        )
 
     def carry_on_from(self, earlier: admm.Memory, was: Array) -> None:
         """Keep the `earlier` state, in which each row had the place `was`, or -1."""
@@ -72,7 +74,9 @@ class Admm:
     def advance(self, count: int) -> None:
         threads = int(self.step_work / _WORK_PER_THREAD)
         self.levels, self.prices = np.empty_like(self.levels), np.empty_like(self.prices)
-        run_team(admm.iterate, threads, self._layout, self._iterate, count, self.levels, self.prices)
+        run_team(
+            admm.iterate, threads, self._layout, self._iterate, count, self.levels, self.prices
+        )
 
 
 class Polish:
@@ -84,7 +88,9 @@ class Polish:
         # Ordering pays only where the factor, a third of rows cubed, rivals the work on the pairs.
         if _FACTOR_WORK * row_count**3 > _NEWTON_PAIR_WORK * subproblem.costs.size:
             far_row = banded_order(self._layout, self._entry_row, row_count, 0)[0]
-            self._arrange(banded_order(self._layout, self._entry_row, row_count, far_row), subproblem)
+            self._arrange(
+                banded_order(self._layout, self._entry_row, row_count, far_row), subproblem
+            )
         self._first = envelope_starts(self._layout, self._entry_row)
         self._widths = PANEL * np.arange(1, self._first.size + 1) - self._first
         pairs, depths = self._layout.cost.size, np.diff(self._layout.group_start)
@@ -100,7 +106,13 @@ class Polish:
         self._entry_row = entry_rows(self._layout)
 
     def start(
-        self, levels: Array, prices: Array, spread: Array, budget_price: float, gap: float, home: Array
+        self,
+        levels: Array,
+        prices: Array,
+        spread: Array,
+        budget_price: float,
+        gap: float,
+        home: Array,
     ) -> None:
         """Start inward of a point whose duality gap is about `gap`; tether prices to `home`."""
         layout, gap, inset = self._layout, tuning.START_GAP * gap, tuning.START_INSET

@@ -113,7 +113,7 @@ def gather_pairs(
     width = costs.shape[1]
     counts = np.empty(rows.size, np.int64)
     columns, excess = np.empty(2 * width, np.uint32), np.empty(2 * width)
-    size = np.int64(0)
+    size = 0
     for place in range(rows.size):
         if size + width > columns.size:
             room = size * (rows.size + rows.size // 4) // place + 2 * width

@@ -19,10 +19,16 @@ from .terms import LARGEST_VALUE, Terms
 
 
 @subroutine
+def _runtime(number: int) -> int:
+    """Hide a constant from Numba, which would compile another copy of a kernel for it."""
+    return number
+
+
+@subroutine
 def _serve(costs: Array, terms: Terms, levels: Array, limits: Array) -> tuple[float, Fill]:
     """The excess objective of feasible `levels`, and their fill with rows in place of places."""
     rows, capacity = open_rows(terms, levels)
-    fill = fill_columns(costs, rows, np.int64(0), costs.shape[1], terms, capacity, limits)
+    fill = fill_columns(costs, rows, _runtime(0), costs.shape[1], terms, capacity, limits)
     objective = score_fill(terms, rows, fill)[0]
     for entry in range(fill.places.size):
         fill.places[entry] = rows[fill.places[entry]]
@@ -30,13 +36,15 @@ def _serve(costs: Array, terms: Terms, levels: Array, limits: Array) -> tuple[fl
 
 
 @kernel
-def solve_small(costs: Array, fields: tuple[Any, ...], allowed: Array, tol: float, max_iter: int) -> Any:
+def solve_small(
+    costs: Array, fields: tuple[Any, ...], allowed: Array, tol: float, max_iter: int
+) -> Any:
     """The parts of an optimal solution, or None if the main driver is needed.
 
     `fields` are those of `Terms` after `offset`: Numba reads a plain tuple's type much faster.
     """
     row_count, width = costs.shape
-    rows, padded, zero = np.arange(row_count), fields[0].size, np.int64(0)
+    rows, padded, zero = np.arange(row_count), fields[0].size, _runtime(0)
     offset, highest, finite = np.full(padded, np.inf), np.full(padded, -np.inf), np.zeros(padded)
     terms = Terms(offset, *fields)
     summarise_columns(costs, rows, zero, width, offset, highest, finite)
@@ -60,7 +68,7 @@ def solve_small(costs: Array, fields: tuple[Any, ...], allowed: Array, tol: floa
     levels = fit_levels(terms, rows, levels, 0.0)
     upper, best = _serve(costs, terms, levels, no_hint)
     prices, ratio = start.start_prices(terms, levels, best.marginal, best.marginal, ceiling, 1.0)
-    spread = start.price_spread(prices, ratio, 1.0, np.bool_(True))
+    spread = start.price_spread(prices, ratio, 1.0, zero == 0)
     counts, columns, excess = gather_pairs(costs, rows, terms, cost_limits(terms, ceiling))
     layout = lay_out(
         rows, counts, columns, excess, ceiling, terms.penalty, terms.forced, terms.budget, 1.0

@@ -130,7 +130,13 @@ def max_row_step(
 
 @hot_subroutine
 def euclidean_row_step(
-    first: int, last: int, layout: Layout, state: Array, stiffness: Array, levels: Array, norms: Array
+    first: int,
+    last: int,
+    layout: Layout,
+    state: Array,
+    stiffness: Array,
+    levels: Array,
+    norms: Array,
 ) -> None:
     """The step is `level * max(state, 0)`. It needs the same stiffness along a row."""
     for i in range(first, last):

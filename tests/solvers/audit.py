@@ -15,7 +15,9 @@ def audit(solution, costs, *, budget=np.inf, penalty=0.0, norm=np.inf, pair_pena
     forced, shut = (np.isin(np.arange(rows), terms.get(key, [])) for key in ("include", "exclude"))
     usable = np.isfinite(costs) & ~shut[:, None]
     weighted = np.where(usable, np.where(usable, costs, 0) * weights, np.inf)
-    weighted_outlier = np.where(outlier < np.inf, np.nan_to_num(outlier, posinf=0) * weights, np.inf)
+    weighted_outlier = np.where(
+        outlier < np.inf, np.nan_to_num(outlier, posinf=0) * weights, np.inf
+    )
 
     z, y = solution.assignment.toarray(), solution.levels
     unmet = coverage - z.sum(axis=0)
@@ -33,7 +35,9 @@ def audit(solution, costs, *, budget=np.inf, penalty=0.0, norm=np.inf, pair_pena
     opening = penalty @ (np.linalg.norm(z, axis=1) if norm == 2 else y)
     opening += y @ np.triu(np.broadcast_to(pair_penalty, (rows, rows)), 1) @ y
     size = np.abs(paid).sum() + np.abs(left_out).sum() + opening
-    assert solution.objective == pytest.approx(paid.sum() + left_out.sum() + opening, abs=1e-10 * size)
+    assert solution.objective == pytest.approx(
+        paid.sum() + left_out.sum() + opening, abs=1e-10 * size
+    )
 
     units = np.sort(np.minimum(np.vstack([weighted, *[weighted_outlier] * 9]), weighted_outlier), 0)
     shares = np.clip(coverage - np.arange(np.ceil(coverage)), 0, 1)

@@ -15,7 +15,9 @@ def random_costs(rng, kind, rows, width):
             "heavy": rng.standard_t(1.5, size=(count, 3)),
             "duplicates": rng.integers(3, size=(count, 2)),
         }.get(kind, rng.random((count, 2)))
-        costs = cdist(points[:rows], points[:width], "sqeuclidean" if kind == "heavy" else "euclidean")
+        costs = cdist(
+            points[:rows], points[:width], "sqeuclidean" if kind == "heavy" else "euclidean"
+        )
         if kind == "graph":
             costs[costs > np.sort(costs, axis=0)[min(rows - 1, 2 + rows // 5)]] = np.inf
         return costs

@@ -1,0 +1,1 @@
+"""Running other methods on our problems and scoring them, for `compare` and the benchmarks."""

@@ -1,0 +1,149 @@
+import json
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+import scipy.io
+
+from sparse_select import set_num_threads
+from sparse_select._cli import main
+
+LINE = np.array([[0.0, 1, 4], [1, 0, 1], [4, 1, 0]])
+NAMED = "town,Ayr,Bath,Köln\nAyr,0,1,4\nBath,1,0,1\nKöln,4,1,0\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in a scratch folder: its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.formatwarning", warnings.formatwarning)
+    (tmp_path / "towns.csv").write_text(NAMED, encoding="utf-8")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["sparse-select", *line.split()])
+        try:
+            main()
+        except SystemExit as stop:
+            return stop.code, *capsys.readouterr()
+        return 0, *capsys.readouterr()
+
+    yield run
+    set_num_threads(None)
+
+
+def test_the_demo_runs_as_a_program_and_proves_its_answer():
+    command = [sys.executable, "-m", "sparse_select", "demo"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "synthetic" in result.stdout
+    assert "optimal" in result.stdout
+    assert "gap" in result.stderr
+    claimed = float(result.stdout.split("lower bound")[1].split()[0])
+    assert float(result.stdout.split()[-1].rstrip(".")) == pytest.approx(claimed)
+
+
+def test_solve_uses_the_tables_names(run):
+    status, out, err = run("solve --costs towns.csv --budget 1")
+    assert status == 0
+    assert out.splitlines()[-1].split() == ["Bath", "1", "1.0000", "3.0"]
+    assert "bound" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "objective"),
+    [
+        ("--budget 1 --include Köln", 5),
+        ("--budget 1 --exclude Bath", 5),
+        ("--budget 2 --coverage 2", 7),
+        ("--budget 1 --outlier-cost 0.25", 0.5),
+        ("--penalty 3 --threads 1", 5),
+        ("--penalty 0.1 --norm 2", 0.3),
+    ],
+)
+def test_options_reach_the_solver(run, options, objective):
+    _, out, err = run(f"solve --costs towns.csv {options} --json --quiet --tol 1e-7")
+    result = json.loads(out)
+    assert result["objective"] == pytest.approx(objective)
+    assert result["row_names"] == ["Ayr", "Bath", "Köln"]
+    assert not err
+
+
+@pytest.mark.parametrize("name", ["line.npy", "line.npz", "line.mat", "line.tsv", "excel.csv"])
+def test_every_file_type_gives_the_same_answer(run, tmp_path, name):
+    np.save("line.npy", LINE)
+    np.savez("line.npz", costs=LINE)
+    scipy.io.savemat("line.mat", {"D": LINE})
+    np.savetxt("line.tsv", LINE, delimiter="\t")
+    excel = "\ufeff" + NAMED.replace(",", ";").replace("\n", "\r\n") + "\r\n"
+    (tmp_path / "excel.csv").write_bytes(excel.encode())
+    result = json.loads(run(f"solve --costs {name} --budget 1 --json")[1])
+    assert result["levels"] == [0, 1, 0]
+    assert result["assignment"]["rows"] == [1, 1, 1]
+
+
+def test_points_become_distances(run):
+    np.save("points.npy", [[0, 0], [3, 4], [6, 8]])
+    for metric, objective in ("euclidean", 10), ("sqeuclidean", 50), ("manhattan", 14):
+        out = run(f"solve --points points.npy --metric {metric} --budget 1 --json")[1]
+        assert json.loads(out)["objective"] == pytest.approx(objective, rel=1e-4)
+    assert "row 0 of points" in run("solve --points points.npy --metric cosine --budget 1")[2]
+
+
+def test_a_name_cannot_drive_the_terminal(run, tmp_path):
+    (tmp_path / "odd.csv").write_text(NAMED.replace("Bath", "\x1b[2JBath"), encoding="utf-8")
+    assert r"\x1b[2JBath" in run("solve --costs odd.csv --budget 1")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("solve --budget 1", "either --costs or --points"),
+        ("solve --costs towns.csv", "either --budget, or --penalty"),
+        ("solve --costs towns.csv --budget 1 --norm 2", "either --budget, or --penalty"),
+        ("solve --costs missing.csv --budget 1", "missing.csv"),
+        ("solve --costs towns.csv --budget few", "--budget"),
+        ("solve --costs towns.csv --budget 0.5", "below the coverage"),
+        ("solve --costs towns.csv --budget 1 --include Hull", "no rows of the table are named"),
+        ("solve --costs nan.npy --budget 1", "nan at row 0, column 2"),
+        ("compare --costs nan.npy --budget 1", "nan at row 0, column 2"),
+    ],
+)
+def test_bad_input_gives_one_line_and_status_two(run, line, message):
+    np.save("nan.npy", np.where(LINE == 4, np.nan, LINE))
+    status, out, err = run(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize(("options", "count"), [("--budget 3", 5), ("--penalty 0.5 --norm 2", 3)])
+def test_compare_scores_every_method_on_one_bound(run, options, count):
+    np.save("costs.npy", np.random.default_rng(0).random((12, 15)))
+    result = json.loads(run(f"compare --costs costs.npy {options} --tol 1e-6 --json")[1])
+    assert len(result["methods"]) == count
+    for method in result["methods"]:
+        assert method["objective"] >= result["lower_bound"]
+        assert method["gap"] < 1e-3
+
+
+def test_compare_stops_slow_peers(run):
+    points = np.random.default_rng(0).random((700, 2))
+    np.save("points.npy", points)
+    status, out, _ = run(
+        "compare --points points.npy --penalty 1 --norm 2 --tol 0.9 --time-limit 0.5"
+    )
+    assert status == 0
+    assert [line.split()[0] for line in out.splitlines()[2:]] == [
+        "method",
+        "sparse-select",
+        "cvxpy",
+        "cvxpy",
+    ]
+    assert "limit" in out
+
+
+def test_a_missing_extra_names_the_command_that_installs_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cvxpy", None)
+    monkeypatch.delitem(sys.modules, "sparse_select.reference", raising=False)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[cvxpy\]'"):
+        __import__("sparse_select.reference")
