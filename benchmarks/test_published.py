@@ -28,7 +28,7 @@ def test_no_bound_exceeds_a_published_optimum(data, note, folder):
         assert solution.lower_bound <= float(entry["value"]) + last_digit, entry["name"]
         seconds.append(solution.seconds)
     note(
-        f"{folder}: {len(seconds)} optimal, {sum(seconds):.2f} s in all, {max(seconds):.2f} s at most"
+        f"{folder}: {len(seconds)} optimal, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s"
     )
 
 
@@ -42,5 +42,5 @@ def test_published_lp_bounds_are_reproduced(data, note, name):
         assert solution.lower_bound == pytest.approx(float(entry["published_lp_bound"]), abs=1)
         seconds.append(solution.seconds)
     note(
-        f"{name}: {len(seconds)} bounds, {sum(seconds):.2f} s in all, {max(seconds):.2f} s at most"
+        f"{name}: {len(seconds)} bounds, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s"
     )

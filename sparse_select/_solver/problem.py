@@ -55,8 +55,8 @@ class Problem:
             if not is_good.all():
                 row, column = np.unravel_index(is_good.argmin(), block.shape)
                 raise ValueError(
-                    f"costs has {block[row, column]} at row {first + row}, column {column}; costs "
-                    f"must be numbers of at most {LARGEST_VALUE:g} in size, or +inf to forbid a pair"
+                    f"costs has {block[row, column]} at row {first + row}, column {column}; "
+                    f"each must be at most {LARGEST_VALUE:g} in size, or +inf to forbid a pair"
                 )
 
     def _by_rows(self, kernel: Callable[..., Any], rows: Array, *args: Any) -> list[Any]:

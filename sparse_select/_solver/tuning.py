@@ -4,6 +4,7 @@
 PAIRS_PER_COLUMN = 10.0  # Its budget, unless the rows in use need more.
 MOST_PAIRS = 200_000
 MOST_PAIRS_PER_ENTRY = 0.0035
+MOST_NEW_SHARE = 0.5
 MASS_KEPT = 0.9
 LEAST_NEW_ROWS = 8
 GROWTH = 0.8  # New rows a round, beyond the budget, as a share of those in use.
@@ -46,7 +47,7 @@ STEPS_PER_DEPTH = 0.35
 POLISH_FIRST_STAGE = 0.01  # By how much the gap falls before the whole matrix is priced again.
 POLISH_NEXT_STAGE = 0.001
 POLISH_MAX_STEPS = 100
-POLISH_BYTES = 2**26
+POLISH_BYTES = 56 * 2**20
 POLISH_BYTES_PER_ENTRY = 0.5
 
 # Batches.

@@ -26,6 +26,8 @@ class WorkingSet:
         self.caps = self._caps_above(prices, tuning.CAP_MARGIN)
         self.rows = np.flatnonzero(levels)
         self._pairs_per_row = 0.0
+        entries = problem.rows.size * problem.width
+        self._most_pairs = max(tuning.MOST_PAIRS, tuning.MOST_PAIRS_PER_ENTRY * entries)
         self._random = np.random.default_rng(0)
 
     @property
@@ -103,11 +105,10 @@ class WorkingSet:
 
     def _staying(self, levels: Array, lead: Array, is_tight: Array) -> Array:
         """The rows in use; if too many, the fullest, and at least those with most of the mass."""
-        rows, problem = self.rows, self._problem
+        rows = self.rows
         small = np.where(lead[rows] > 0, tuning.SNAP, tuning.SMALL_LEVEL * min(levels.max(), 1.0))
         rows = rows[(levels[rows] > small) | is_tight[rows]]
-        entries = problem.rows.size * problem.width
-        most = self._rows_for(max(tuning.MOST_PAIRS, tuning.MOST_PAIRS_PER_ENTRY * entries))
+        most = self._rows_for(self._most_pairs)
         if rows.size <= most:
             return rows
         rows = rows[np.argsort(-levels[rows], kind="stable")]
@@ -117,7 +118,8 @@ class WorkingSet:
     def _entering(self, outside: Array, lead: Array, kept: int) -> Array:
         problem = self._problem
         affordable = self._rows_for(tuning.PAIRS_PER_COLUMN * problem.width)
-        room = max(affordable - kept, int(tuning.GROWTH * kept), tuning.LEAST_NEW_ROWS)
+        growth = min(int(tuning.GROWTH * kept), self._rows_for(tuning.MOST_NEW_SHARE * self._most_pairs))
+        room = max(affordable - kept, growth, tuning.LEAST_NEW_ROWS)
         free = self._rows_for(tuning.FREE_PAIRS_PER_ENTRY * problem.rows.size * problem.width)
         paying = np.flatnonzero(lead > 0)
         if paying.size <= room:
