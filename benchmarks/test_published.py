@@ -27,9 +27,7 @@ def test_no_bound_exceeds_a_published_optimum(data, note, folder):
         last_digit = 10.0 ** -len(entry["value"].partition(".")[2]) if "." in entry["value"] else 0
         assert solution.lower_bound <= float(entry["value"]) + last_digit, entry["name"]
         seconds.append(solution.seconds)
-    note(
-        f"{folder}: {len(seconds)} optimal, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s"
-    )
+    note(f"{folder}: {len(seconds)} optimal, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s")
 
 
 @pytest.mark.parametrize("name", ["rl1304", "fl1400", "u1432", "pcb3038"])
@@ -41,6 +39,4 @@ def test_published_lp_bounds_are_reproduced(data, note, name):
         assert solution.status == "optimal", entry["p"]
         assert solution.lower_bound == pytest.approx(float(entry["published_lp_bound"]), abs=1)
         seconds.append(solution.seconds)
-    note(
-        f"{name}: {len(seconds)} bounds, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s"
-    )
+    note(f"{name}: {len(seconds)} bounds, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s")

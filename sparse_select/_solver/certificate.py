@@ -20,12 +20,12 @@ class Certificate:
         self.upper, self.levels = np.inf, problem.allowed.astype(float)
         self.entries: Entries
         self.floor, self.prices = 0.0, np.zeros(problem.ceiling.size)
-        self._rounding = 0.0
+        self.floor_prices, self._rounding = self.prices, 0.0
         self.lower = float(terms.penalty[terms.forced].sum())
         if terms.coverage > 1:
             fill = problem.fill(self.levels)[1]
-            self.floor = float(fill.excess.sum())
-            self.offer_prices(problem.padded(fill.marginal))
+            self.floor, self.floor_prices = float(fill.excess.sum()), problem.padded(fill.marginal)
+            self.offer_prices(self.floor_prices)
             self.lower = max(self.lower, self.floor)
 
     @property

@@ -40,6 +40,7 @@ def _rounds(
     levels = first_levels(problem, warm_start)
     certificate.offer_levels(levels)
     prices, ratio = first_prices(problem, levels)
+    prices = np.maximum(prices, certificate.floor_prices)
     gains = certificate.offer_prices(prices)
     if warm_start:
         bound, earlier = certificate.lower, warm_prices(problem, warm_start)

@@ -31,11 +31,11 @@ class Search:
     ) -> None:
         self._problem, self._certificate, self._limits = problem, certificate, limits
         self.levels, self.prices = levels, prices
-        self.working_set = WorkingSet(problem, levels, prices, ratio)
+        self.working_set = WorkingSet(problem, levels, prices, certificate.floor_prices, ratio)
         self._admm: Admm | None = None
         self._polish: Polish | None = None
         self._polish_can_continue = False
-        self._scale = tuning.FIRST_SCALE
+        self._scale, self._leash_slack = tuning.FIRST_SCALE, 1.0
         self._admm_work = self._work_before_polish = 0.0
         self._gap_to_halve, self._rounds_without_halving = 1.0, 0
 
@@ -54,9 +54,12 @@ class Search:
             if self._continue_polish(gains, capped):
                 return
             self._polish, self._work_before_polish = None, 2 * self._admm_work
+            self.prices = self._certificate.prices
         elif self._polish_is_due(is_stalled) and self._start_polish(gains, capped, is_repeat=False):
             return
-        if not (self._admm and is_stalled) or self.working_set.lacks(self.prices, gains, capped):
+        working = self.working_set
+        is_settled = self._admm and is_stalled and not working.lacks_pairs(capped)
+        if not is_settled or working.lacks_rows(self.prices, gains):
             self._renew_admm(gains, capped, is_stalled)
         self._run_admm()
 
@@ -129,9 +132,7 @@ class Search:
         polish = Polish(self._renew(gains, capped, only_grow=is_repeat))
         entries = self._problem.row_count * self._problem.width
         fits = polish.size <= max(tuning.POLISH_BYTES, tuning.POLISH_BYTES_PER_ENTRY * entries)
-        expected_work = (
-            tuning.STEPS_WORTH_WAITING + tuning.STEPS_PER_DEPTH * working.pairs_per_column
-        ) * polish.step_work
+        expected_work = tuning.STEPS_WORTH_WAITING * polish.step_work
         if not fits or (expected_work > self._admm_work and not is_repeat):
             self._work_before_polish = expected_work if fits else 2 * self._admm_work
             self.working_set = before
@@ -146,6 +147,7 @@ class Search:
             budget_price,
             distance,
             best.prices,
+            min(tuning.LEASH_PER_ROOT_GAP * np.sqrt(best.gap), tuning.LEASH) * self._leash_slack,
         )
         self._run_polish(tuning.POLISH_FIRST_STAGE * distance)
         return True
@@ -154,8 +156,13 @@ class Search:
         assert self._polish
         gap = self._polish.gap
         is_on_track = self._certificate.upper - self._certificate.lower <= 3 * gap
-        if not is_on_track and self.working_set.lacks(self.prices, gains, capped):
-            return self._start_polish(gains, capped, is_repeat=True)
+        if not is_on_track:
+            lacks_rows = self.working_set.lacks_rows(self.prices, gains)
+            if not lacks_rows or not self._polish_can_continue:
+                # The tether is costing more than it saves.
+                self._leash_slack = min(tuning.LEASH_GROWTH * self._leash_slack, 1e12)
+            if lacks_rows or self.working_set.lacks_pairs(capped):
+                return self._start_polish(gains, capped, is_repeat=True)
         if not self._polish_can_continue:
             return False
         self._run_polish(tuning.POLISH_NEXT_STAGE * gap)
@@ -166,13 +173,14 @@ class Search:
         assert polish
         enough = 0.3 * limits.tol * (best.lower - best.floor)
         wanted_gap = max(wanted_gap, enough) if polish.gap > enough else wanted_gap
-        is_sound = True
-        while is_sound and polish.gap > wanted_gap and not limits.reached():
+        while wanted_gap < polish.gap < np.inf and not limits.reached():
             before = polish.steps
-            steps = min(self._steps_between_interrupts(polish), tuning.POLISH_MAX_STEPS - before)
-            is_sound = polish.advance(wanted_gap, steps) and polish.steps < tuning.POLISH_MAX_STEPS
+            if not (left := tuning.POLISH_MAX_STEPS - before):
+                break
+            polish.advance(wanted_gap, min(self._steps_between_interrupts(polish), left))
             limits.iterations += polish.steps - before
         self._polish_can_continue = (
-            is_sound and polish.gap > _ROUNDING * self.working_set.spread.sum()
+            _ROUNDING * self.working_set.spread.sum() < polish.gap <= wanted_gap
         )
-        self._adopt(polish)
+        if polish.gap < best.upper - best.floor:
+            self._adopt(polish)

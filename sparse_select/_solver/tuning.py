@@ -40,12 +40,14 @@ NEARLY_WHOLE = 0.3
 BUDGET_ROUNDING = 1e-10
 
 # The polish.
-POLISH_BELOW_GAP = 0.0007
+POLISH_BELOW_GAP = 0.001
 ITERATIONS_BEFORE_POLISH = 60
-STEPS_WORTH_WAITING = 14  # It starts once ADMM has had the work of so many Newton steps.
-STEPS_PER_DEPTH = 0.35
+STEPS_WORTH_WAITING = 8  # It starts once ADMM has had the work of so many Newton steps.
 POLISH_FIRST_STAGE = 0.01  # By how much the gap falls before the whole matrix is priced again.
 POLISH_NEXT_STAGE = 0.001
+LEASH = 0.02
+LEASH_PER_ROOT_GAP = 0.4
+LEASH_GROWTH = 5.0
 POLISH_MAX_STEPS = 100
 POLISH_BYTES = 56 * 2**20
 POLISH_BYTES_PER_ENTRY = 0.5

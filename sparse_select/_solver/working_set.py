@@ -19,8 +19,10 @@ _BYTES_PER_PAIR = 140  # Two ADMM states, while one is carried into the other.
 
 
 class WorkingSet:
-    def __init__(self, problem: Problem, levels: Array, prices: Array, ratio: float) -> None:
-        self._problem, self._ratio = problem, ratio
+    def __init__(
+        self, problem: Problem, levels: Array, prices: Array, floor_prices: Array, ratio: float
+    ) -> None:
+        self._problem, self._floor_prices, self._ratio = problem, floor_prices, ratio
         self.spread = self._spread_of(prices)
         self._reach = np.ones(prices.size)
         self.caps = self._caps_above(prices, tuning.CAP_MARGIN)
@@ -30,13 +32,10 @@ class WorkingSet:
         self._most_pairs = max(tuning.MOST_PAIRS, tuning.MOST_PAIRS_PER_ENTRY * entries)
         self._random = np.random.default_rng(0)
 
-    @property
-    def pairs_per_column(self) -> float:
-        return self._pairs_per_row * self.rows.size / self._problem.width
-
     def _spread_of(self, prices: Array) -> Array:
         problem = self._problem
-        return price_spread(prices, self._ratio, problem.scale, problem.terms.euclidean)
+        rise = np.maximum(prices - self._floor_prices, 0.0)
+        return price_spread(rise, self._ratio, problem.scale, problem.terms.euclidean)
 
     def _caps_above(self, prices: Array, margin: float) -> Array:
         return np.minimum(prices + margin * self._reach * self.spread, self._problem.ceiling)
@@ -44,11 +43,15 @@ class WorkingSet:
     def budget_price(self, prices: Array, gains: Array) -> float:
         return dual_bound(self._problem.terms, self.rows, prices, gains[self.rows])[2]
 
-    def lacks(self, prices: Array, gains: Array, capped: Array) -> bool:
-        """Whether a row outside the set would pay its way, or a cap holds a price down."""
+    def lacks_rows(self, prices: Array, gains: Array) -> bool:
+        """Whether a row outside the set would pay its way."""
         pays = gains > self._problem.terms.penalty + self.budget_price(prices, gains)
         pays[self.rows] = False
-        return bool(pays.any() or (capped & (self.caps < self._problem.ceiling)).any())
+        return bool(pays.any())
+
+    def lacks_pairs(self, capped: Array) -> bool:
+        """Whether a cap that can rise holds a price down."""
+        return bool((capped & (self.caps < self._problem.ceiling)).any())
 
     def renew(
         self,
@@ -118,7 +121,9 @@ class WorkingSet:
     def _entering(self, outside: Array, lead: Array, kept: int) -> Array:
         problem = self._problem
         affordable = self._rows_for(tuning.PAIRS_PER_COLUMN * problem.width)
-        growth = min(int(tuning.GROWTH * kept), self._rows_for(tuning.MOST_NEW_SHARE * self._most_pairs))
+        growth = min(
+            int(tuning.GROWTH * kept), self._rows_for(tuning.MOST_NEW_SHARE * self._most_pairs)
+        )
         room = max(affordable - kept, growth, tuning.LEAST_NEW_ROWS)
         free = self._rows_for(tuning.FREE_PAIRS_PER_ENTRY * problem.rows.size * problem.width)
         paying = np.flatnonzero(lead > 0)

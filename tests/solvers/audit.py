@@ -30,7 +30,7 @@ def audit(solution, costs, *, budget=np.inf, penalty=0.0, norm=np.inf, pair_pena
     assert y.sum() <= budget * (1 + 1e-9)
 
     paid = np.where(usable, weighted, 0) * z
-    unmet = np.where(unmet > 1e-11 * coverage, unmet, 0)
+    unmet = np.where(unmet > 1e-12 * coverage, unmet, 0)
     left_out = np.where(outlier < np.inf, weighted_outlier, 0) * unmet
     opening = penalty @ (np.linalg.norm(z, axis=1) if norm == 2 else y)
     opening += y @ np.triu(np.broadcast_to(pair_penalty, (rows, rows)), 1) @ y
@@ -45,7 +45,7 @@ def audit(solution, costs, *, budget=np.inf, penalty=0.0, norm=np.inf, pair_pena
     assert solution.floor == pytest.approx(floor, abs=1e-10 * size)
 
     prices = solution.prices
-    rounding = 1e-11 * (size + coverage * np.abs(prices).sum())
+    rounding = 1e-11 * (size + coverage * np.abs(prices).sum()) + 1e-150
     assert (prices <= weighted_outlier + rounding).all()
     leads = np.maximum(prices - weighted, 0)
     if norm == 2:

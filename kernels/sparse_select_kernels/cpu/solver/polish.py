@@ -1,13 +1,17 @@
-"""Solve a working set to high accuracy by Mehrotra's interior-point method.
+"""Solve a working set to high accuracy by a predictor-corrector interior-point method.
 
 ADMM finds the rows and pairs that matter quickly but can crawl through the last digits. From its
 answer, a dozen Newton steps finish the job however the costs are scaled.
+
+A few pairs block every step long before the others do. So all take a full step, those that would
+cross zero stop short, and the next direction mends the columns and rows that this upsets. That
+can cycle among ties, so after a few setbacks the steps become the textbook's damped ones.
 """
 
 import numpy as np
 
 from ..jit import Array, hot_kernel, hot_subroutine, kernel
-from ..simd import LANES, bits, largest, load, maximum, splat, store, total
+from ..simd import LANES, Vec, bits, gather, largest, load, maximum, splat, store, total
 from ..team import Member, assemble, meet, share
 from . import tuning
 from .cholesky import factor_panel
@@ -16,9 +20,9 @@ from .newton import Point, Span, System, find_direction, linearise
 from .normal_equations import form_panel
 
 CHUNK = 1024  # Variables behind each partial sum.
-MEASURES = 6
+MEASURES = 6  # Columns of `parts`, which holds partial sums by chunk or by row.
 # Entries of a polish's `progress`.
-GAP, INFEASIBILITY, STEPS = range(3)
+GAP, INFEASIBILITY, STEPS, SETBACKS = range(4)
 
 
 @hot_subroutine
@@ -60,13 +64,14 @@ def _limit(values: Array, steps: Array, place: int, shrink: float) -> float:
 
 
 @hot_subroutine
-def _measure(
-    member: Member, first: int, last: int, point: Point, parts: Array, caution: float
-) -> tuple[float, float, float, float]:
-    """The primal and dual step lengths, and the sum of products before and after them."""
-    for chunk in range(first, last):
+def _measure(member: Member, point: Point, parts: Array) -> tuple[float, float]:
+    """How far the direction can be followed, and the share of the gap that is then left."""
+    chunks = (point.primal.size + CHUNK - 1) // CHUNK
+    for chunk in range(
+        chunks * member.rank // member.size, chunks * (member.rank + 1) // member.size
+    ):
         now = primal_rate = dual_rate = curvature = splat(0.0)
-        primal_fall = dual_fall = caution
+        primal_fall = dual_fall = 1.0
         for place in range(chunk * CHUNK, min((chunk + 1) * CHUNK, point.primal.size), LANES):
             primal, dual = load(point.primal, place), load(point.dual, place)
             primal_step, dual_step = load(point.primal_step, place), load(point.dual_step, place)
@@ -81,15 +86,83 @@ def _measure(
         parts[chunk, 5] = total(curvature)
     meet(member)
     primal_length = dual_length = 1.0
-    for chunk in range(parts.shape[0]):
-        primal_length = min(primal_length, caution / parts[chunk, 0])
-        dual_length = min(dual_length, caution / parts[chunk, 1])
-    before = after = 0.0
-    for chunk in range(parts.shape[0]):
+    for chunk in range(chunks):
+        primal_length = min(primal_length, 1 / parts[chunk, 0])
+        dual_length = min(dual_length, 1 / parts[chunk, 1])
+    before = change = 0.0
+    for chunk in range(chunks):
         before += parts[chunk, 2]
-        after += parts[chunk, 2] + primal_length * parts[chunk, 3]
-        after += dual_length * (parts[chunk, 4] + primal_length * parts[chunk, 5])
-    return primal_length, dual_length, before, after
+        change += primal_length * parts[chunk, 3]
+        change += dual_length * (parts[chunk, 4] + primal_length * parts[chunk, 5])
+    return min(primal_length, dual_length), max(1 + change / before, 0.0)
+
+
+@hot_subroutine
+def _stepped(point: Point, place: int, move: tuple[float, float]) -> tuple[Vec, Vec, Vec]:
+    """Partners after a step that leaves each a share of its value at least, and the error."""
+    (length, kept), primal, dual = move, load(point.primal, place), load(point.dual, place)
+    free_primal = primal + length * load(point.primal_step, place)
+    free_dual = dual + length * load(point.dual_step, place)
+    primal, dual = maximum(free_primal, kept * primal), maximum(free_dual, kept * dual)
+    return primal, dual, (primal - free_primal) * dual + (dual - free_dual) * primal
+
+
+@hot_subroutine
+def _put(point: Point, place: int, primal: Vec, dual: Vec) -> Vec:
+    store(point.primal, place, primal)
+    store(point.dual, place, dual)
+    return primal * dual
+
+
+@hot_subroutine
+def _take_step(
+    member: Member,
+    span: Span,
+    layout: Layout,
+    point: Point,
+    prices: Array,
+    sums: Array,
+    move: tuple[float, float],
+) -> tuple[float, float]:
+    """Move, and return the new gap and the infeasibility that holding variables back has left."""
+    if member.rank == 0:
+        gaps = errors = splat(0.0)
+        for j in range(0, layout.cap.size, LANES):
+            s, b, held = _stepped(point, span.s + j, move)
+            gaps, errors = gaps + _put(point, span.s + j, s, b), errors + held
+            store(prices, j, load(layout.cap, j) - b)
+        for i in range(0, layout.penalty.size, LANES):
+            y, g, held = _stepped(point, span.y + i, move)
+            r, ceiling_price, also_held = _stepped(point, span.r + i, move)
+            gaps += _put(point, span.y + i, y / (y + r), g)
+            gaps += _put(point, span.r + i, r / (y + r), ceiling_price)
+            errors += held + also_held
+        t, budget_price, held = _stepped(point, span.t, move)
+        gaps += _put(point, span.t, t, budget_price)
+        sums[layout.penalty.size, 0], sums[layout.penalty.size, 1] = (
+            total(gaps),
+            total(errors + held),
+        )
+    meet(member)
+    for i in range(span.first, span.last):
+        gaps = errors = splat(0.0)
+        level = point.primal[span.y + i]
+        for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
+            z, a, held = _stepped(point, 2 * pair, move)
+            q, w, also_held = _stepped(point, 2 * pair + LANES, move)
+            fit, gain = (
+                level / (z + q),
+                gather(prices, layout.column, pair) - load(layout.cost, pair),
+            )
+            gaps += _put(point, 2 * pair, fit * z, maximum(w - gain, a))
+            gaps += _put(point, 2 * pair + LANES, fit * q, maximum(a + gain, w))
+            errors += held + also_held
+        sums[i, 0], sums[i, 1] = total(gaps), total(errors)
+    meet(member)
+    gap = error = 0.0
+    for i in range(layout.penalty.size + 1):
+        gap, error = gap + sums[i, 0], error + sums[i, 1]
+    return gap, error
 
 
 @hot_kernel
@@ -102,17 +175,17 @@ def polish(
     progress: Array,
     wanted_gap: float,
     max_steps: int,
-) -> bool:
-    """Take Newton steps until the gap is `wanted_gap`. False if rounding has broken them."""
+) -> None:
+    """Take Newton steps until the gap is `wanted_gap`, or rounding makes it infinite."""
     span = Span(
         *share(member, layout.row_start), *share(member, layout.group_start), *_offsets(layout)
     )
-    first = parts.shape[0] * member.rank // member.size
-    last = parts.shape[0] * (member.rank + 1) // member.size
     panels = system.matrix.first.size
     gap, infeasibility, steps = progress[GAP], progress[INFEASIBILITY], 0
-    is_sound = assemble(member)
-    while is_sound and steps < max_steps and max(gap, infeasibility) > wanted_gap:
+    setbacks = progress[SETBACKS]
+    if not assemble(member):
+        return
+    while steps < max_steps and wanted_gap < max(gap, infeasibility) < np.inf:
         linearise(member, span, layout, point, system, gap / span.t)
         for panel in range(member.rank, panels, member.size):
             form_panel(
@@ -120,26 +193,22 @@ def polish(
                 system.coupling, system.entry_coupling, system.entry_row,
             )  # fmt: skip
             factor_panel(member, system.matrix, panel, steps * panels)
-        target = primal_length = dual_length = after = 0.0
-        for caution in 1.0, tuning.STEP_TO_BOUNDARY:
-            # The curvature of a step that was blocked early would only mislead.
-            correct = min(tuning.CORRECTOR_TRUST * min(primal_length, dual_length), 1.0)
-            find_direction(member, span, layout, point, system, target, correct)
-            primal_length, dual_length, before, after = _measure(
-                member, first, last, point, parts, caution
-            )
-            target = min(max(after, 0.0) / before, 1.0) ** tuning.CENTRING_POWER * before / span.t
-        steps += 1
-        is_sound = 0 < after < np.inf
-        if is_sound:
-            for place in range(first * CHUNK, min(last * CHUNK, point.primal.size), LANES):
-                primal = load(point.primal, place) + primal_length * load(point.primal_step, place)
-                dual = load(point.dual, place) + dual_length * load(point.dual_step, place)
-                store(point.primal, place, primal)
-                store(point.dual, place, dual)
-            gap, infeasibility = after, infeasibility * (1 - min(primal_length, dual_length))
-        meet(member)
+        find_direction(member, span, layout, point, system, 0.0, 0.0)
+        length, left = _measure(member, point, parts)
+        is_bold = setbacks < tuning.SETBACKS_BEFORE_DAMPING
+        target = min(left**3, tuning.MOST_CENTRING if is_bold else 1.0) * gap / span.t
+        # The curvature of a step that was blocked early would only mislead.
+        trust = min(tuning.CORRECTOR_TRUST * length, 1.0)
+        find_direction(member, span, layout, point, system, target, trust)
+        move = 1.0, min(max(1 - length, tuning.LEAST_KEPT), tuning.MOST_KEPT)
+        if not is_bold:
+            move = (1 - tuning.LEAST_KEPT) * _measure(member, point, parts)[0], 0.0
+            meet(member)
+        before = max(gap, infeasibility)
+        gap, error = _take_step(member, span, layout, point, system.price_step, parts, move)
+        infeasibility, steps = (1 - move[0]) * infeasibility + error, steps + 1
+        gap = gap if 0 < gap < np.inf and infeasibility < np.inf else np.inf
+        setbacks += max(gap, infeasibility) > tuning.SETBACK * before
     if member.rank == 0:
-        progress[GAP], progress[INFEASIBILITY] = gap, infeasibility
+        progress[GAP], progress[INFEASIBILITY], progress[SETBACKS] = gap, infeasibility, setbacks
         progress[STEPS] += steps
-    return is_sound

@@ -16,7 +16,7 @@ from .normal_equations import banded_order, entry_rows, envelope_starts
 _ADMM_PAIR_WORK, _ADMM_LINE_WORK = 2.0, 20.0
 _NEWTON_PAIR_WORK, _FORM_WORK, _FACTOR_WORK = 16.0, 0.5, 0.04
 _WORK_PER_THREAD = 20_000
-_BYTES_PER_NEWTON_PAIR = 110
+_BYTES_PER_NEWTON_PAIR = 150
 
 
 class Subproblem(NamedTuple):
@@ -113,8 +113,12 @@ class Polish:
         budget_price: float,
         gap: float,
         home: Array,
+        leash: float,
     ) -> None:
-        """Start inward of a point whose duality gap is about `gap`; tether prices to `home`."""
+        """Start inward of a point whose duality gap is about `gap`.
+
+        Each price is tethered to `home`, with a reach of `leash` times its spread.
+        """
         layout, gap, inset = self._layout, tuning.START_GAP * gap, tuning.START_INSET
         pairs, columns, rows = layout.cost.size, layout.cap.size, layout.penalty.size
         self._levels_at = 2 * pairs + columns
@@ -127,10 +131,10 @@ class Polish:
             matrix, np.empty(pairs), np.zeros(pairs + 1), np.zeros(pairs + 1),
             np.empty(layout.slot.size), self._entry_row, np.empty(columns), np.zeros(columns + 1),
             np.empty(rows), np.empty(rows), np.empty(rows),
-            (tuning.LEASH * spread) ** -2.0, layout.cap - home,
+            (leash * spread) ** -2.0, layout.cap - home,
         )  # fmt: skip
-        self._parts = np.empty((-(-variables // polish.CHUNK), polish.MEASURES))
-        self._progress = np.array([gap, gap, 0.0])
+        self._parts = np.empty((variables // polish.CHUNK + rows + 1, polish.MEASURES))
+        self._progress = np.array([gap, gap, 0.0, 0.0])
         self._point.primal[-3:] = 1.0
 
         level = min(max(levels.mean(), 1 / levels.size), 0.5)
@@ -140,11 +144,11 @@ class Polish:
         budget_price = max(budget_price, product) if layout.budget < rows else product / rows
         polish.centre(layout, inner_levels, inner_prices, budget_price, product, self._point)
 
-    def advance(self, wanted_gap: float, max_steps: int) -> bool:
-        """Step until `gap` is `wanted_gap`. False if no further step is possible."""
+    def advance(self, wanted_gap: float, max_steps: int) -> None:
+        """Step until `gap` is `wanted_gap`. It is infinite after a breakdown."""
         state = self._layout, self._point, self._system, self._parts, self._progress
         threads = int(self.step_work / (4 * _WORK_PER_THREAD))
-        return run_team(polish.polish, threads, *state, wanted_gap, max_steps)
+        run_team(polish.polish, threads, *state, wanted_gap, max_steps)
 
     @property
     def gap(self) -> float:

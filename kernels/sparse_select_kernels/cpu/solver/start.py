@@ -63,8 +63,8 @@ def open_greedily(
 
 
 @subroutine
-def typical(values: Array, fallback: float) -> float:
-    """The median of a sample of the finite, positive values."""
+def _quantile(values: Array, share: float, fallback: float) -> float:
+    """A quantile of a sample of the finite, positive values."""
     keys, items, size = np.empty(values.size), np.empty(values.size, np.int64), 0
     for index in range(values.size):
         keys[size] = values[index]
@@ -74,7 +74,7 @@ def typical(values: Array, fallback: float) -> float:
     for index in range(size):
         keys[index] = keys[index * stride]
     heapify(keys, items, size)
-    for left in range(size, size // 2, -1):
+    for left in range(size, int(size * (1 - share)), -1):
         fallback = pop(keys, items, left)[0]
     return fallback
 
@@ -93,7 +93,7 @@ def start_prices(
     for i in range(0 if terms.euclidean else levels.size):
         opened += levels[i]
         unpaid += 0.0 if terms.forced[i] else levels[i] * terms.penalty[i] / terms.coverage
-    usual = typical(marginal, typical(following, scale))
+    usual = _quantile(marginal, 0.5, _quantile(following, 0.5, scale))
     limit = tuning.START_PRICE_LIMIT * usual * max(marginal.size / max(opened, 1.0), 1.0)
     for j in range(marginal.size):
         ratios[j] = following[j] - marginal[j] if following[j] < np.inf else usual
@@ -103,14 +103,16 @@ def start_prices(
     for j in range(marginal.size):
         prices[j] = min(prices[j] + surcharge, ceiling[j])
         ratios[j] = (ratios[j] + surcharge) / prices[j]
-    return prices, min(typical(ratios, 1.0), 1.0)
+    return prices, min(_quantile(ratios, 0.5, 1.0), 1.0)
 
 
 @kernel
 def price_spread(prices: Array, ratio: float, scale: float, uniform: bool) -> Array:
     """How far each column's price is likely to move: the unit of its ADMM penalty and its cap."""
-    usual = typical(prices, scale)
-    spread = np.empty(prices.size)
+    spread, noise = np.empty(prices.size), tuning.NEGLIGIBLE_PRICE * _quantile(prices, 0.9, 0.0)
+    for j in range(prices.size):
+        spread[j] = prices[j] if prices[j] > noise else 0.0
+    usual = _quantile(spread, 0.5, scale)
     for j in range(prices.size):
         spread[j] = ratio * (usual if uniform else max(prices[j], tuning.LEAST_SPREAD * usual))
     return spread

@@ -13,12 +13,13 @@ MAX_SCALE_CHANGE = 4.0
 SCALE_RANGE = 1e8
 
 # The polish's Newton steps.
-START_GAP = 20.0  # Times the proven gap: a start too near the boundary blocks the steps.
-START_INSET = 0.1
-LEASH = 0.02  # The reach of each price's tether, in units of its spread.
-STEP_TO_BOUNDARY = 0.995
+START_GAP = 10.0  # Times the proven gap: a start too near the boundary blocks the steps.
+START_INSET = 0.07
 CORRECTOR_TRUST = 3.0
-CENTRING_POWER = 3.0
+SETBACK = 0.85  # A step that leaves more of the gap than this is one.
+SETBACKS_BEFORE_DAMPING = 3
+MOST_CENTRING = 0.1
+LEAST_KEPT, MOST_KEPT = 0.005, 0.25  # The share of its value that a step leaves any variable.
 
 # The greedy start.
 SMALLEST_GROUP = 3
@@ -27,6 +28,7 @@ MISSES_TO_STOP = 6
 START_PRICE_SHARE = 0.3
 START_PRICE_LIMIT = 4.0
 MEDIAN_SAMPLE = 31
+NEGLIGIBLE_PRICE = 1e-3  # Of a high price: below it lie zeros that have not quite arrived.
 LEAST_SPREAD = 0.1  # Of the usual price.
 
 # The small driver.
