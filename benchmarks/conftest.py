@@ -40,11 +40,14 @@ def _one_thread():
 def race(benchmark):
     """Time `run`, and enter it in a table with the gap that `score` gives its result."""
 
-    def race(table, case, method, run, score, rounds=1):
+    def race(table, case, method, run, score, rounds=1, nanoseconds_per=None):
         benchmark.group = f"{table}: {case}"
         result = benchmark.pedantic(run, rounds=rounds, warmup_rounds=rounds > 1)
         gap = benchmark.extra_info["gap"] = score(result)
-        _SCOREBOARD.enter(table, case, method, benchmark.stats.stats.median, gap)
+        time, title = benchmark.stats.stats.median, f"{table}: seconds (gap)"
+        if nanoseconds_per:
+            time, title = 1e9 * time / nanoseconds_per, f"{table}: ns an element (difference)"
+        _SCOREBOARD.enter(title, case, method, time, gap)
         return gap
 
     return race

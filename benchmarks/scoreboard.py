@@ -1,10 +1,13 @@
-"""Markdown tables of seconds and gaps. A table's first method is the one that ratios divide by."""
+"""Markdown tables of times and gaps.
+
+A ratio is the best other time over the first method's. A method in brackets is only a yardstick.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import geometric_mean
 
-Entry = tuple[float, float]  # Seconds and gap.
+Entry = tuple[float, float | None]  # Time and gap.
 
 
 class Scoreboard:
@@ -14,19 +17,21 @@ class Scoreboard:
         )
         self.notes: list[str] = []
 
-    def enter(self, table: str, case: str, method: str, seconds: float, gap: float) -> None:
+    def enter(self, table: str, case: str, method: str, seconds: float, gap: float | None) -> None:
         self._tables[table][case][method] = seconds, gap
 
     def lines(self) -> Iterator[str]:
         for title, cases in self._tables.items():
             methods = list(dict.fromkeys(method for case in cases.values() for method in case))
-            yield from ("", f"{title}: seconds (gap)", "")
+            yield from ("", title, "")
             yield _row(["case", *methods, "ratio"])
             yield _row(["---"] * (len(methods) + 2))
             ratios = []
             for name, entries in cases.items():
                 cells = [_cell(entries.get(method)) for method in methods]
-                ours, *others = (seconds for seconds, _ in entries.values())
+                ours, *others = (
+                    seconds for method, (seconds, _) in entries.items() if method[0] != "("
+                )
                 ratios.append(min(others, default=ours) / ours)
                 yield _row(
                     [
@@ -44,4 +49,6 @@ def _row(cells: list[str]) -> str:
 
 
 def _cell(entry: Entry | None) -> str:
-    return "" if entry is None else f"{entry[0]:.3g} ({entry[1]:.0e})"
+    if entry is None:
+        return ""
+    return f"{entry[0]:.3g}" + ("" if entry[1] is None else f" ({entry[1]:.0e})")

@@ -1,19 +1,24 @@
-"""Exact Euclidean projections of every slice of an array."""
+"""Exact Euclidean projections of every slice of an array or a torch tensor."""
+
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from sparse_select._checks import Array
-from sparse_select._slices import Slices
-from sparse_select._tree import Tree, as_tree
-from sparse_select_kernels.cpu.projections.l1_ball import split_at_l1_balls
-from sparse_select_kernels.cpu.projections.l1inf_ball import project_l1inf_balls
-from sparse_select_kernels.cpu.projections.max_heap import project_max_heaps
-from sparse_select_kernels.cpu.projections.simplex import project_simplices
+from sparse_select_kernels.cpu.projections.shrink import CLIP, L1_BALL, SIMPLEX
+
+from . import _array_projections
+from ._tree import Tree
 
 
-def project_simplex(
-    x: ArrayLike, radius: ArrayLike = 1.0, *, axis: int = -1, out: Array | None = None
-) -> Array:
+def _back_end(x: Any) -> Any:
+    if hasattr(x, "requires_grad"):  # Asking torch would import it.
+        from ._torch import functions
+
+        return functions
+    return _array_projections
+
+
+def project_simplex(x: Any, radius: Any = 1.0, *, axis: int = -1, out: Any = None) -> Any:
     """Find the nearest `z` to each slice of `x` with `z >= 0` and `sum z = radius`.
 
     Args:
@@ -23,7 +28,7 @@ def project_simplex(
         out: Where to write the result. It may be `x`.
 
     Returns:
-        An array with the shape and floating dtype of `x`. A slice that holds NaN or `+inf`, or
+        A result with the shape and floating dtype of `x`. A slice that holds NaN or `+inf`, or
         nothing but `-inf`, is all NaN.
 
     Example:
@@ -31,13 +36,10 @@ def project_simplex(
         >>> ss.project_simplex([1.0, 0.5, -1.0])
         array([0.75, 0.25, 0.  ])
     """
-    slices = Slices.vectors(x, axis)
-    return slices.apply(project_simplices, slices.one_each(radius, "radius", finite=True), out=out)
+    return _back_end(x).by_threshold(SIMPLEX, x, radius, axis, out)
 
 
-def project_l1_ball(
-    x: ArrayLike, radius: ArrayLike = 1.0, *, axis: int = -1, out: Array | None = None
-) -> Array:
+def project_l1_ball(x: Any, radius: Any = 1.0, *, axis: int = -1, out: Any = None) -> Any:
     """Find the nearest `z` to each slice of `x` with `sum |z| <= radius`.
 
     Args:
@@ -47,7 +49,7 @@ def project_l1_ball(
         out: Where to write the result. It may be `x`.
 
     Returns:
-        An array with the shape and floating dtype of `x`. A slice inside the ball is copied
+        A result with the shape and floating dtype of `x`. A slice inside the ball is copied
         unchanged, and one with a non-finite entry is all NaN.
 
     Example:
@@ -55,11 +57,10 @@ def project_l1_ball(
         >>> ss.project_l1_ball([3.0, -2.0, 0.5], radius=3)
         array([ 2., -1.,  0.])
     """
-    slices = Slices.vectors(x, axis)
-    return slices.apply(split_at_l1_balls, slices.one_each(radius, "radius"), False, out=out)
+    return _back_end(x).by_threshold(L1_BALL, x, radius, axis, out)
 
 
-def prox_linf(x: ArrayLike, step: ArrayLike, *, axis: int = -1, out: Array | None = None) -> Array:
+def prox_linf(x: Any, step: Any, *, axis: int = -1, out: Any = None) -> Any:
     """Minimise `|z - x|^2 / 2 + step * max |z|` for each slice of `x`.
 
     This clips the slice at the level that removes a total magnitude of `step`.
@@ -71,7 +72,7 @@ def prox_linf(x: ArrayLike, step: ArrayLike, *, axis: int = -1, out: Array | Non
         out: Where to write the result. It may be `x`.
 
     Returns:
-        An array with the shape and floating dtype of `x`. A slice with a non-finite entry is all
+        A result with the shape and floating dtype of `x`. A slice with a non-finite entry is all
         NaN.
 
     Example:
@@ -79,11 +80,10 @@ def prox_linf(x: ArrayLike, step: ArrayLike, *, axis: int = -1, out: Array | Non
         >>> ss.prox_linf([3.0, -2.0, 0.5], step=3)
         array([ 1. , -1. ,  0.5])
     """
-    slices = Slices.vectors(x, axis)
-    return slices.apply(split_at_l1_balls, slices.one_each(step, "step"), True, out=out)
+    return _back_end(x).by_threshold(CLIP, x, step, axis, out)
 
 
-def project_l1inf_ball(x: ArrayLike, radius: ArrayLike = 1.0, *, out: Array | None = None) -> Array:
+def project_l1inf_ball(x: Any, radius: Any = 1.0, *, out: Any = None) -> Any:
     """Find the nearest `z` to each matrix of `x` with `sum_i max_j |z_ij| <= radius`.
 
     Args:
@@ -92,7 +92,7 @@ def project_l1inf_ball(x: ArrayLike, radius: ArrayLike = 1.0, *, out: Array | No
         out: Where to write the result. It may be `x`.
 
     Returns:
-        An array with the shape and floating dtype of `x`. A matrix inside the ball is copied
+        A result with the shape and floating dtype of `x`. A matrix inside the ball is copied
         unchanged, and one with a non-finite entry is all NaN.
 
     Example:
@@ -101,17 +101,16 @@ def project_l1inf_ball(x: ArrayLike, radius: ArrayLike = 1.0, *, out: Array | No
         array([[ 2., -1.],
                [ 1.,  1.]])
     """
-    slices = Slices.matrices(x)
-    return slices.apply(project_l1inf_balls, slices.one_each(radius, "radius"), out=out)
+    return _back_end(x).onto_l1inf_ball(x, radius, out)
 
 
 def project_max_heap(
-    x: ArrayLike,
+    x: Any,
     tree: str | ArrayLike | Tree = "binary",
     *,
     axis: int = -1,
-    out: Array | None = None,
-) -> Array:
+    out: Any = None,
+) -> Any:
     """Find the nearest `z` to each slice of `x` with `z[parent] >= z[child] >= 0`.
 
     Args:
@@ -123,7 +122,7 @@ def project_max_heap(
         out: Where to write the result. It may be `x`.
 
     Returns:
-        An array with the shape and floating dtype of `x`. A valid heap is copied unchanged, and a
+        A result with the shape and floating dtype of `x`. A valid heap is copied unchanged, and a
         slice with a non-finite entry is all NaN.
 
     Example:
@@ -131,6 +130,4 @@ def project_max_heap(
         >>> ss.project_max_heap([1.0, 3.0, -1.0, 0.5])
         array([2. , 2. , 0. , 0.5])
     """
-    slices = Slices.vectors(x, axis)
-    forest = as_tree(tree, slices.length)
-    return slices.apply(project_max_heaps, forest.parents, forest.leaves_first, out=out)
+    return _back_end(x).onto_max_heap(x, tree, axis, out)

@@ -1,4 +1,4 @@
-"""Run a kernel over the slices of an array."""
+"""See an array as a batch of slices, in the one layout that kernels are compiled for."""
 
 import math
 import operator
@@ -9,72 +9,67 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from ._checks import Array, non_negative, read_only, real_array
+from ._checks import Array, non_negative, real_array
 
-_ENTRIES_PER_CALL = 2**20  # Python handles Ctrl-C only between kernel calls.
+_NATIVE = np.dtype(np.float64), np.dtype(np.float32)
+LAST_TWO_AXES = object()
 
 
 class Slices:
-    """An array seen as a batch of the vectors or matrices that are projected one by one."""
+    """Vectors along `axis`, as outer x length x inner, or matrices, as batch x rows x columns."""
 
-    def __init__(self, x: Array, batch_shape: tuple[int, ...], view: tuple[int, int, int]) -> None:
-        self._x = x
-        self._batch_shape = batch_shape
-        self._view = view
-        self.length = view[1]
-
-    @classmethod
-    def vectors(cls, x: ArrayLike, axis: int) -> "Slices":
-        """The vectors along `axis`; kernels see outer x length x inner."""
-        array = _with_axes(x, 1)
-        try:
-            axis = normalize_axis_index(operator.index(axis), array.ndim)
-        except TypeError:
-            raise TypeError(f"axis must be an integer, not {axis!r}") from None
-        outer, length, inner = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
-        return cls(array, outer + inner, (math.prod(outer), length, math.prod(inner)))
-
-    @classmethod
-    def matrices(cls, x: ArrayLike) -> "Slices":
-        """The matrices in the last two axes; kernels see batch x rows x columns."""
-        array = _with_axes(x, 2)
-        *batch, rows, columns = array.shape
-        return cls(array, tuple(batch), (math.prod(batch), rows, columns))
+    def __init__(self, x: Any, axis: Any) -> None:
+        # Calls on a few values are all overhead, so plain arrays skip the general checks.
+        is_plain = type(x) is np.ndarray and x.dtype in _NATIVE
+        self._x: Array = x if is_plain else real_array(x, "x")
+        self._is_ready = is_plain and (flags := x.flags).c_contiguous and flags.aligned
+        shape, least = self._x.shape, 2 if axis is LAST_TWO_AXES else 1
+        if len(shape) < least:
+            raise ValueError(f"x must be at least {least}-D, but has shape {shape}")
+        self._batch_shape: tuple[int, ...]
+        if type(axis) is int and axis == -1:
+            self._batch_shape, self._view = shape[:-1], (-1, shape[-1], 1)
+        elif axis is LAST_TWO_AXES:
+            self._batch_shape = shape[:-2]
+            self._view = math.prod(shape[:-2]), shape[-2], shape[-1]
+        else:
+            try:
+                axis = normalize_axis_index(operator.index(axis), len(shape))
+            except TypeError:
+                raise TypeError(f"axis must be an integer, not {axis!r}") from None
+            outer, inner = shape[:axis], shape[axis + 1 :]
+            self._batch_shape = outer + inner
+            self._view = math.prod(outer), shape[axis], math.prod(inner)
+        self.length = self._view[1]
 
     def one_each(self, value: ArrayLike, name: str, *, finite: bool = False) -> Array:
-        """Check a radius or step, and return one value for each slice."""
-        return non_negative(value, name, self._batch_shape, finite=finite).reshape(-1)
+        """Check a radius or step, and return one value, or one for each slice."""
+        if type(value) in (float, int) and 0 <= value < math.inf:  # type: ignore[operator]
+            return np.array([value], float)
+        shape = self._batch_shape if real_array(value, name).ndim else ()
+        return non_negative(value, name, shape, finite=finite).reshape(-1)
 
-    def apply(self, kernel: Callable[..., None], *arguments: object, out: Array | None) -> Array:
-        """Run `kernel` on every slice, and return the result in `out` or a new array."""
-        x = self._x
-        dtype = x.dtype.newbyteorder("=") if x.dtype.kind == "f" else np.dtype(np.float64)
+    def apply(self, project: Callable[..., None], *arguments: object, out: Array | None) -> Array:
+        """Call `project(source, target, *arguments)`, and return `out` or a new array."""
+        source = x = self._x
+        dtype = x.dtype
+        if not self._is_ready:
+            dtype = dtype.newbyteorder("=") if dtype.kind == "f" else np.dtype(np.float64)
+            source = np.require(x, np.promote_types(dtype, np.float32), ["C", "A"])
         if out is None:
-            out = np.empty(x.shape, dtype)
+            out = target = np.empty(x.shape, dtype)
+            is_direct = dtype == source.dtype
         else:
             _check_out(out, x.shape, dtype)
-        if x.size == 0:
-            return out
-
-        # One layout and one writeable flag, so each kernel compiles once for each precision.
-        source = np.require(x, np.promote_types(dtype, np.float32), ["C", "A"])
-        direct = _can_write_directly(source, out)
-        target = np.asarray(out) if direct else np.empty_like(source)
-        views = read_only(source.reshape(self._view)), target.reshape(self._view)
-        count = math.prod(self._batch_shape)
-        per_call = max(1, _ENTRIES_PER_CALL // (x.size // count))
-        for start in range(0, count, per_call):
-            kernel(*views, start, min(start + per_call, count), *arguments)
-        if not direct:
-            out[...] = target
+            target, is_direct = np.asarray(out), _can_write_directly(source, out)
+        if x.size:
+            target = target if is_direct else np.empty_like(source)
+            source = source.reshape(self._view)
+            source.setflags(write=False)
+            project(source, target.reshape(self._view), *arguments)
+            if not is_direct:
+                out[...] = target
         return out
-
-
-def _with_axes(x: ArrayLike, least: int) -> Array:
-    array = real_array(x, "x")
-    if array.ndim < least:
-        raise ValueError(f"x must be at least {least}-D, but has shape {array.shape}")
-    return array
 
 
 def _check_out(out: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

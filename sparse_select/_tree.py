@@ -1,6 +1,7 @@
 """The forests that max-heaps are defined on."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,14 +35,10 @@ class Tree:
 
     def __init__(self, parents: ArrayLike) -> None:
         indices = _parent_indices(parents)
-        child_counts = np.bincount(indices + 1, minlength=len(indices) + 1)[1:]
-        order = np.empty_like(indices)
-        order_leaves_first(indices, child_counts, order)
-        if child_counts.any():
-            node = np.flatnonzero(child_counts)[0]
-            raise ValueError(f"parents must have no cycle, but node {node} is its own ancestor")
+        nodes = np.arange(len(indices), dtype=indices.dtype)
         self._parents = indices
-        self._leaves_first = order
+        self._leaves_first = nodes[::-1].copy() if (indices < nodes).all() else _ordered(indices)
+        self.is_chain = bool((indices == nodes - 1).all())
 
     @property
     def parents(self) -> Array:
@@ -60,13 +57,28 @@ class Tree:
         return f"Tree(nodes={len(self)}, roots={np.count_nonzero(self._parents < 0)})"
 
 
+def _ordered(parents: Array) -> Array:
+    child_counts = np.bincount(parents + 1, minlength=len(parents) + 1)[1:]
+    order = np.empty_like(parents)
+    order_leaves_first(parents, child_counts, order)
+    if child_counts.any():
+        node = np.flatnonzero(child_counts)[0]
+        raise ValueError(f"parents must have no cycle, but node {node} is its own ancestor")
+    return order
+
+
+@lru_cache(maxsize=3)
+def _named_tree(name: str, length: int) -> Tree:
+    return Tree(_PARENTS_BY_NAME[name](np.arange(length)))
+
+
 def as_tree(tree: str | ArrayLike | Tree, length: int) -> Tree:
     """Turn any accepted description into a `Tree` of `length` nodes."""
     if isinstance(tree, str):
         if tree not in _PARENTS_BY_NAME:
             names = ", ".join(map(repr, _PARENTS_BY_NAME))
             raise ValueError(f"tree must be {names}, parent indices or a Tree, not {tree!r}")
-        return Tree(_PARENTS_BY_NAME[tree](np.arange(length)))
+        return _named_tree(tree, length)
     if not isinstance(tree, Tree):
         try:
             tree = Tree(tree)
@@ -84,6 +96,8 @@ def _parent_indices(parents: ArrayLike) -> Array:
         raise TypeError(f"parents must hold integers, not {array.dtype}")
     if array.ndim != 1:
         raise ValueError(f"parents must be 1-D, but has shape {array.shape}")
+    if len(array) >= 2**31:
+        raise ValueError(f"a tree has at most {2**31 - 1:,} nodes, not {len(array):,}")
     in_range = (array >= -1) & (array < len(array))
     require_all(in_range, array, "parents", f"between -1 and {len(array) - 1}")
-    return array.astype(np.int64)
+    return array.astype(np.int32)

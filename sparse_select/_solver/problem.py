@@ -56,7 +56,7 @@ class Problem:
                 row, column = np.unravel_index(is_good.argmin(), block.shape)
                 raise ValueError(
                     f"costs has {block[row, column]} at row {first + row}, column {column}; "
-                    f"each must be at most {LARGEST_VALUE:g} in size, or +inf to forbid a pair"
+                    f"each must be a number within {LARGEST_VALUE:g} of 0, or +inf to forbid a pair"
                 )
 
     def _by_rows(self, kernel: Callable[..., Any], rows: Array, *args: Any) -> list[Any]:

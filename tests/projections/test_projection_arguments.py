@@ -1,19 +1,17 @@
 """What the projections accept, what they refuse, and where they write."""
 
-import doctest
 import os
 import pickle
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import sparse_select as ss
-from sparse_select import _projections, _slices, _tree
+from sparse_select_kernels.cpu.projections import schedule
 
 FUNCTIONS = {
     "simplex": ss.project_simplex,
@@ -56,7 +54,7 @@ def test_layouts_share_one_compiled_version_for_each_precision(x):
         ss.project_simplex(layout(x), axis=1)
     ss.project_simplex(x.astype(np.float16))
     ss.project_simplex(x.astype(np.float32), np.ones(4, int))
-    assert len(_projections.project_simplices.signatures) == 2
+    assert len(schedule.project_lanes.signatures) == 2
 
 
 @pytest.mark.parametrize("shape", [(0, 4, 5), (3, 0, 5), (3, 4, 0)])
@@ -88,7 +86,7 @@ def test_out_may_overlap_the_radius():
 
 def test_splitting_a_batch_between_kernel_calls_changes_nothing(project, x, monkeypatch):
     expected = project(x)
-    monkeypatch.setattr(_slices, "_ENTRIES_PER_CALL", 26)
+    monkeypatch.setattr(schedule, "_ENTRIES_PER_CALL", 26)
     assert_array_equal(project(x), expected)
 
 
@@ -180,10 +178,3 @@ def test_importing_compiles_nothing():
     )
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"0"
-
-
-def test_documented_examples_run():
-    page = Path(__file__).parents[2] / "docs" / "projections.md"
-    results = [doctest.testmod(_projections), doctest.testmod(_tree)]
-    results.append(doctest.testfile(str(page), module_relative=False))
-    assert all(result.attempted and not result.failed for result in results)

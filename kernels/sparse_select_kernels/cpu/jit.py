@@ -37,6 +37,11 @@ def subroutine(function: Function, *, allocates: bool = True) -> Function:
     return numba.extending.register_jitable(**_OPTIONS, _nrt=allocates)(function)
 
 
+def inlined(function: Function) -> Function:
+    """A hot subroutine that is copied into its callers, as passing it arrays costs too much."""
+    return numba.extending.register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function)
+
+
 def hot_kernel(function: Function) -> Function:
     return kernel(function, allocates=False)
 

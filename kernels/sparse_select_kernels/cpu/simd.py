@@ -2,7 +2,7 @@
 
 Numba's vectoriser handles neither float maxima nor short rows, and the order of its sums depends
 on the processor. Vectors support + - * / and comparisons, with each other and with scalars.
-Loads and stores check no bounds.
+`access` moves them to and from arrays.
 """
 
 import operator
@@ -16,59 +16,60 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 4
 WIDE_LANES = 8
+WHOLE, MAGNITUDE = -1, 2**63 - 1
 
-_DOUBLE, _INDEX, _LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+DOUBLE, INDEX, LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 Vec = Any  # What kernels annotate a vector with.
 
 
-class _Vector(types.Type):
+class Vector(types.Type):
     def __init__(self, lanes: int, is_mask: bool = False) -> None:
         self.lanes = lanes
-        self.llvm = ir.VectorType(ir.IntType(1) if is_mask else _DOUBLE, lanes)
+        self.llvm = ir.VectorType(ir.IntType(1) if is_mask else DOUBLE, lanes)
         super().__init__(name=f"{'mask' if is_mask else 'vector'}{lanes}")
 
 
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _Vector) -> None:
+@register_model(Vector)
+class VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, vector.llvm)
 
 
 def _lane_order(order: Any) -> ir.Constant:
-    return ir.Constant(ir.VectorType(_LANE, len(order)), list(order))
+    return ir.Constant(ir.VectorType(LANE, len(order)), list(order))
 
 
-def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+def spread(builder: Any, scalar: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
-    first = builder.insert_element(empty, scalar, _LANE(0))
+    first = builder.insert_element(empty, scalar, LANE(0))
     return builder.shuffle_vector(first, empty, _lane_order([0] * lanes))
 
 
 def _lanes(*kinds: Any) -> int:
-    return next(kind.lanes for kind in kinds if isinstance(kind, _Vector))
+    return next(kind.lanes for kind in kinds if isinstance(kind, Vector))
 
 
 def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     lanes = _lanes(signature.return_type)
     return [
         value
-        if isinstance(kind, _Vector)
-        else _spread(builder, context.cast(builder, value, kind, types.float64), lanes)
+        if isinstance(kind, Vector)
+        else spread(builder, context.cast(builder, value, kind, types.float64), lanes)
         for kind, value in zip(signature.args, args, strict=True)
     ]
 
 
 def _define_operator(symbols: list[Any], emit: Callable[..., Any], gives_mask: bool) -> None:
     def typer(left, right):  # type: ignore[no-untyped-def]  # Numba copies the signature.
-        is_vector = isinstance(left, _Vector) or isinstance(right, _Vector)
-        return _Vector(_lanes(left, right), gives_mask) if is_vector else None
+        is_vector = isinstance(left, Vector) or isinstance(right, Vector)
+        return Vector(_lanes(left, right), gives_mask) if is_vector else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit(builder, *_as_vectors(context, builder, signature, args))
 
     for symbol in symbols:
         type_callable(symbol)(lambda context: typer)
-        for kinds in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+        for kinds in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
             lower_builtin(symbol, *kinds)(lower)
 
 
@@ -90,12 +91,13 @@ _define_operator([operator.mul, operator.imul], _arithmetic("fmul"), False)
 _define_operator([operator.truediv], _arithmetic("fdiv"), False)
 _define_operator([operator.lt], _comparison("<"), True)
 _define_operator([operator.gt], _comparison(">"), True)
+_define_operator([operator.le], _comparison("<="), True)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Any:
     @intrinsic
     def lanewise(typing: Any, a: Any, b: Any) -> Any:
-        return _Vector(_lanes(a, b))(a, b), lambda context, builder, signature, args: emit(
+        return Vector(_lanes(a, b))(a, b), lambda context, builder, signature, args: emit(
             builder, *_as_vectors(context, builder, signature, args)
         )
 
@@ -109,7 +111,7 @@ def _reduction(emit: Callable[..., Any]) -> Any:
             halves = range(half), range(half, 2 * half)
             parts = [builder.shuffle_vector(value, value, _lane_order(order)) for order in halves]
             value = emit(builder, *parts)
-        return builder.extract_element(value, _LANE(0))
+        return builder.extract_element(value, LANE(0))
 
     @intrinsic
     def reduction(typing: Any, vector: Any) -> Any:
@@ -128,7 +130,7 @@ smallest = _reduction(_extreme("<"))
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
-    return _Vector(mask.lanes)(
+    return Vector(mask.lanes)(
         mask, chosen, other
     ), lambda context, builder, signature, args: builder.select(
         *_as_vectors(context, builder, signature, args)
@@ -139,99 +141,39 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
 def bits(typing: Any, mask: Any) -> Any:
     """The mask as an integer whose lowest bit is lane 0."""
     return types.int64(mask), lambda context, builder, signature, args: builder.zext(
-        builder.bitcast(args[0], ir.IntType(mask.lanes)), _INDEX
+        builder.bitcast(args[0], ir.IntType(mask.lanes)), INDEX
     )
 
 
 @intrinsic
 def splat(typing: Any, scalar: Any) -> Any:
-    return _Vector(LANES)(scalar), lambda *call: _as_vectors(*call)[0]
+    return Vector(LANES)(scalar), lambda *call: _as_vectors(*call)[0]
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: int) -> Any:
-    element = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
-    return builder.bitcast(element, vector.as_pointer())
+@intrinsic
+def splat_wide(typing: Any, scalar: Any) -> Any:
+    return Vector(WIDE_LANES)(scalar), lambda *call: _as_vectors(*call)[0]
 
 
-def _loader(lanes: int) -> Any:
-    @intrinsic
-    def load(typing: Any, array: Any, index: Any) -> Any:
-        return _Vector(lanes)(
-            array, types.int64
-        ), lambda context, builder, signature, args: builder.load(
-            _address(context, builder, array, args[0], args[1], lanes), align=8
+@intrinsic
+def masked_bits(typing: Any, vector: Any, mask: Any) -> Any:
+    """Each lane's bits, and the integer `mask`: `MAGNITUDE` drops the sign and `WHOLE` nothing."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        masks = spread(builder, args[1], vector.lanes)
+        return builder.bitcast(
+            builder.and_(builder.bitcast(args[0], masks.type), masks), vector.llvm
         )
 
-    return load
+    return vector(vector, types.int64), generate
 
 
-load = _loader(LANES)
-load_wide = _loader(WIDE_LANES)
+def _copy_sign(builder: Any, magnitude: Any, sign: Any) -> Any:
+    kind = ir.FunctionType(sign.type, [sign.type] * 2)
+    name = f"llvm.copysign.v{sign.type.count}f64"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name), [magnitude, sign]
+    )
 
 
-@intrinsic
-def load_repeated(typing: Any, array: Any, index: Any) -> Any:
-    """One entry in every lane of a wide vector, without Numba's test for a negative index."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return _spread(builder, builder.load(builder.gep(data, [args[1]])), WIDE_LANES)
-
-    return _Vector(WIDE_LANES)(array, types.int64), generate
-
-
-@intrinsic
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1], vector.lanes)
-        builder.store(args[2], address, align=8)
-
-    return types.void(array, types.int64, vector), generate
-
-
-@intrinsic
-def gather(typing: Any, array: Any, indices: Any, start: Any) -> Any:
-    """`array[indices[start:start + LANES]]`, by scalar loads, which beat most gather units."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = context.make_array(array)(context, builder, args[0]).data
-        places = context.make_array(indices)(context, builder, args[1]).data
-        result = ir.Constant(signature.return_type.llvm, ir.Undefined)
-        for lane in range(LANES):
-            place = builder.load(builder.gep(places, [builder.add(args[2], _INDEX(lane))]))
-            value = builder.load(builder.gep(values, [builder.zext(place, _INDEX)]))
-            result = builder.insert_element(result, value, _LANE(lane))
-        return result
-
-    return _Vector(LANES)(array, indices, types.int64), generate
-
-
-@intrinsic
-def load_costs(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """`matrix[row, column:column + LANES]` in float64, with +inf past the end of the row."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(matrix)(context, builder, args[0])
-        width = builder.extract_value(array.shape, 1)
-        start = builder.add(builder.mul(args[1], width), args[2])
-        left = builder.sub(width, args[2])
-        address = _address(context, builder, matrix, args[0], start, LANES)
-        vector = ir.VectorType(context.get_data_type(matrix.dtype), LANES)
-        result = cgutils.alloca_once(builder, vector)
-        is_whole = builder.icmp_signed(">=", left, _INDEX(LANES))
-        with builder.if_else(is_whole, likely=True) as (whole, partial):
-            with whole:
-                builder.store(builder.load(address, align=4), result)
-            with partial:
-                builder.store(ir.Constant(vector, [float("inf")] * LANES), result)
-                for lane in range(LANES - 1):
-                    with builder.if_then(builder.icmp_signed(">", left, _INDEX(lane))):
-                        place = builder.gep(array.data, [builder.add(start, _INDEX(lane))])
-                        loaded = builder.load(result), builder.load(place), _LANE(lane)
-                        builder.store(builder.insert_element(*loaded), result)
-        value = builder.load(result)
-        is_double = matrix.dtype == types.float64
-        return value if is_double else builder.fpext(value, signature.return_type.llvm)
-
-    return _Vector(LANES)(matrix, types.int64, types.int64), generate
+copy_sign = _lanewise(_copy_sign)

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import Array, hot_subroutine
+from .jit import Array, hot_subroutine, inlined
 
 # Counters sit a cache line apart, and are followed by one ballot for each member.
 ARRIVALS, CANCELLED, PROGRESS, BALLOTS = 0, 8, 16, 24
@@ -66,7 +66,7 @@ def wait_for(signals: Array, index: int, target: int) -> None:
             _yield_processor()
 
 
-@hot_subroutine
+@inlined
 def meet(member: Member) -> None:
     """Wait until every member has come this far."""
     if member.size > 1:

@@ -2,28 +2,25 @@
 
 A heap is the index of its top item. `first[item]` starts the list of heaps below an item, and
 `sibling` links that list. Melding takes constant time, and removal amortised logarithmic time.
+Each array ends with a spare item, which EMPTY indexes, whose key is -inf: melding needs no branch.
 """
 
-from sparse_select_kernels.cpu.jit import Array, subroutine
+from sparse_select_kernels.cpu.jit import Array, inlined
 
 EMPTY = -1
 
 
-@subroutine
+@inlined
 def meld(one: int, other: int, keys: Array, first: Array, sibling: Array) -> int:
     """Return the union of two heaps."""
-    if one == EMPTY:
-        return other
-    if other == EMPTY:
-        return one
-    if keys[one] < keys[other]:
-        one, other = other, one
-    sibling[other] = first[one]
-    first[one] = other
-    return one
+    is_first = keys[one] >= keys[other]
+    top, under = one if is_first else other, other if is_first else one
+    sibling[under] = first[top]
+    first[top] = first[top] if under == EMPTY else under
+    return top
 
 
-@subroutine
+@inlined
 def remove_top(top: int, keys: Array, first: Array, sibling: Array) -> int:
     """Return the heap without its top item."""
     # Melding in pairs, then back to front, is what makes the cost logarithmic.

@@ -1,41 +1,209 @@
-"""The threshold search behind the simplex, the l1 ball, its dual prox and the l1,inf ball."""
+"""The threshold search behind the simplex, the l1 ball, its dual prox and the l1,inf ball.
 
-from sparse_select_kernels.cpu.jit import Array, subroutine
-from sparse_select_kernels.cpu.projections.slices import safe_scale
+An entry's height is its value or its magnitude, and its gap is how far that lies below the top.
+The search solves `sum max(depth - gap, 0) = mass` by Newton's method: one step from anywhere
+lands at or beyond the root, later steps only come back, and it is exact once no entry is left to
+drop. Measuring from the top keeps a small mass accurate among large values.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..access import load_padded, load_wide, prefetch, store
+from ..jit import Array, inlined
+from ..simd import (
+    WHOLE,
+    WIDE_LANES,
+    Vec,
+    bits,
+    largest,
+    masked_bits,
+    maximum,
+    minimum,
+    splat_wide,
+    total,
+    where,
+)
+from ..team import Member, meet
+
+CHUNK = 2**14  # Entries behind each partial sum, which is also a thread's unit of work.
+PARTS = 4
+UNLIMITED = 2**62
+HUGE, SHRINK = 2.0**900, 2.0**-124  # Sums are scaled down, by a power of two, to stay finite.
+DENSE = 12  # With one entry in so many above its threshold, a slice's depth suits the next.
+_SAMPLE_EVERY, _AHEAD = 16, 512
 
 
-@subroutine
-def find_threshold(values: Array, top: float, mass: float) -> tuple[float, int]:
-    """Solve `sum max(values - top + depth, 0) = mass`, where `top` is the largest value.
+class Run(NamedTuple):
+    """Where a contiguous slice lies, and where its blocks keep a vector of lane maxima each."""
 
-    Returns `depth` and the number of values at or above the threshold `top - depth`, and
-    overwrites `values`. Measuring from the top keeps a small mass accurate among large values.
+    start: int
+    length: int
+    height_bits: int
+    block: int
+    tops_start: int
 
-    This is Newton's method from below, which is exact once no value is left to drop. Each pass
-    halves either the survivors or the excess mass, so there are few passes on any input.
+
+@inlined
+def block_size(length: int) -> int:
+    return 64 if length <= 512 else 256 if length <= 2**16 else 1024
+
+
+@inlined
+def tops_size(length: int) -> int:
+    return ((length - 1) // block_size(length) + 1) * WIDE_LANES
+
+
+@inlined
+def safe_scale(magnitude: float) -> float:
+    return SHRINK if magnitude > HUGE else 1.0
+
+
+@inlined
+def tallied(gap: Vec, depth: Vec, gaps: Vec, count: Vec, widest: Vec) -> tuple[Vec, Vec, Vec]:
+    """Add the gaps that are within `depth` to their sum, count and maximum."""
+    is_in = gap <= depth
+    gap = where(is_in, gap, 0.0)
+    return gaps + gap, count + where(is_in, 1.0, 0.0), maximum(gap, widest)
+
+
+@inlined
+def own_chunks(member: Member, length: int) -> tuple[int, int]:
+    chunks = (length + CHUNK - 1) // CHUNK
+    if member.size == 1:
+        return 0, chunks
+    return chunks * member.rank // member.size, chunks * (member.rank + 1) // member.size
+
+
+@inlined
+def _combined(member: Member, parts: Array, length: int) -> tuple[float, float, float, float]:
+    """Two sums and two maxima over all members' chunks."""
+    meet(member)
+    first, second, highest, other = parts[0], parts[1], parts[2], parts[3]
+    for place in range(PARTS, (length + CHUNK - 1) // CHUNK * PARTS, PARTS):
+        first, second = first + parts[place], second + parts[place + 1]
+        highest, other = max(highest, parts[place + 2]), max(other, parts[place + 3])
+    meet(member)
+    return first, second, highest, other
+
+
+@inlined
+def survey(
+    member: Member, x: Array, run: Run, scale: float, tops: Array, parts: Array
+) -> tuple[float, float, float]:
+    """Fill `tops`, and measure the slice.
+
+    Returns the top (NaN unless it is finite), the sum of the positive heights, and the greatest
+    height that `tops` leaves out.
+    """
+    padding, (first, last) = (
+        -np.inf if run.height_bits == WHOLE else 0.0,
+        own_chunks(member, run.length),
+    )
+    for chunk in range(first, last):
+        top, runner_up, positive = splat_wide(-np.inf), splat_wide(-np.inf), splat_wide(0.0)
+        start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, run.length)
+        place = run.tops_start + (start // run.block * WIDE_LANES if chunk else 0)
+        while start < end:
+            block_top = splat_wide(-np.inf)
+            for i in range(start, min(start + run.block, end), WIDE_LANES):
+                height = masked_bits(
+                    load_padded(x, run.start + i, end - i, padding), run.height_bits
+                )
+                runner_up = maximum(minimum(height, block_top), runner_up)
+                prefetch(x, run.start + i + _AHEAD)
+                block_top = maximum(height, block_top)
+                positive += scale * maximum(0.0, height)  # This order keeps a NaN.
+            store(tops, place, block_top)
+            top, start, place = maximum(block_top, top), start + run.block, place + WIDE_LANES
+        parts[PARTS * chunk], parts[PARTS * chunk + 2] = total(positive), largest(top)
+        parts[PARTS * chunk + 3] = largest(runner_up)
+    norm, _, highest, left_out = _combined(member, parts, run.length)
+    return highest if abs(highest) < np.inf and norm == norm else np.nan, norm, left_out
+
+
+@inlined
+def descend(
+    member: Member,
+    x: Array,
+    run: Run,
+    tops: Array,
+    parts: Array,
+    top: float,
+    scale: float,
+    mass: float,
+    depth: float,
+    limit: float,
+    passes: int,
+    every: int,
+) -> tuple[float, float]:
+    """The root, and how many entries are within it, from a guess `depth` and a true `limit`.
+
+    `mass` and the depths are `scale` times their true size. Blocks that `tops` rules out are not
+    read, nor, for a sample, all but one in `every`.
+    """
+    first, last = own_chunks(member, run.length)
+    while True:
+        for chunk in range(first, last):
+            gaps = count = widest = splat_wide(0.0)
+            start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, run.length)
+            place = run.tops_start + (start // run.block * WIDE_LANES if chunk else 0)
+            while start < end:
+                if run.tops_start < 0 or bits(
+                    top * scale - load_wide(tops, place) * scale <= depth
+                ):
+                    block_gaps = splat_wide(0.0)  # Short sums, or rounding adds up over ties.
+                    for i in range(start, min(start + run.block, end), WIDE_LANES):
+                        value = load_padded(x, run.start + i, end - i, np.nan)
+                        gap = top * scale - masked_bits(value, run.height_bits) * scale
+                        block_gaps, count, widest = tallied(gap, depth, block_gaps, count, widest)
+                    gaps += block_gaps
+                start, place = start + every * run.block, place + every * WIDE_LANES
+            parts[PARTS * chunk], parts[PARTS * chunk + 1] = total(gaps), total(count)
+            parts[PARTS * chunk + 2] = largest(widest)
+        gap_sum, within, reach, _ = _combined(member, parts, run.length)
+        guess, passes = depth, passes - 1
+        depth = limit = min((mass + gap_sum) / within, limit)
+        if reach <= depth <= guess or not passes:
+            return depth, within
+
+
+@inlined
+def find_depth(
+    member: Member,
+    x: Array,
+    run: Run,
+    tops: Array,
+    parts: Array,
+    top: float,
+    left_out: float,
+    mass: float,
+    guess: float,
+) -> tuple[float, float]:
+    """The depth of a surveyed slice and its count, from a `guess` if that is positive.
+
+    Otherwise the blocks' maxima give a limit, which for a sparse result is often the root. If
+    most of them are within it, the result is dense, and a sample gives the guess.
     """
     scale = safe_scale(mass)
-    mass *= scale
-    count = len(values)
-    for i in range(count):
-        values[i] = (top - values[i]) * scale
-
-    depth = mass
-    while True:
-        kept = 0
-        total = lost = widest = 0.0
-        for i in range(count):
-            gap = values[i]
-            if gap <= depth:
-                values[kept] = gap
-                kept += 1
-                widest = max(widest, gap)
-                # Compensated, because over many ties rounding errors share a sign and add up.
-                rounded = total + gap
-                lost += min(total, gap) - (rounded - max(total, gap))
-                total = rounded
-        # Rounding must not deepen the threshold past values that were already dropped.
-        depth = min(depth, (mass + lost + total) / kept)
-        if widest <= depth:
-            return depth / scale, kept
-        count = kept
+    mass, guess = mass * scale, guess * scale
+    limit = mass
+    if not guess > 0:
+        maxima = Run(run.tops_start, tops_size(run.length), WHOLE, run.block, -1)
+        guess, within = descend(
+            member, tops, maxima, tops, parts, top, scale, mass, mass, mass, UNLIMITED, 1
+        )
+        # Zeros that pad a last block of magnitudes are no entries, so they prove nothing.
+        limit = guess if run.height_bits == WHOLE or guess < top * scale else mass
+        if limit == guess < top * scale - left_out * scale:
+            return guess / scale, within
+        if 2 * within > maxima.length and run.length >= _SAMPLE_EVERY * run.block:
+            share = mass / _SAMPLE_EVERY
+            guess = descend(
+                member, x, run, tops, parts, top, scale, share, guess, guess, 6, _SAMPLE_EVERY
+            )[0]
+    depth, within = descend(
+        member, x, run, tops, parts, top, scale, mass, min(guess, limit), limit, UNLIMITED, 1
+    )
+    return depth / scale, within

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..access import gather, load, store
 from ..jit import Array, hot_kernel, hot_subroutine, kernel
-from ..simd import LANES, Vec, gather, load, maximum, minimum, splat, store, total
+from ..simd import LANES, Vec, maximum, minimum, splat, total
 from ..team import Member, assemble, meet, share
 from . import tuning
 from .layout import Layout

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..access import load_repeated, load_wide, store
 from ..jit import Array, hot_subroutine
-from ..simd import WIDE_LANES, load_repeated, load_wide, store, total
+from ..simd import WIDE_LANES, total
 from ..team import PROGRESS, Member, increment, wait_for
 
 PANEL = WIDE_LANES

@@ -18,8 +18,9 @@ it. So the barrier also has a quadratic term, which vanishes with it, that tethe
 
 from typing import NamedTuple
 
+from ..access import gather, load, store
 from ..jit import Array, hot_subroutine
-from ..simd import LANES, Vec, gather, load, splat, store, total
+from ..simd import LANES, Vec, splat, total
 from ..team import Member, meet
 from .cholesky import Envelope, solve
 from .layout import Layout

@@ -10,8 +10,9 @@ can cycle among ties, so after a few setbacks the steps become the textbook's da
 
 import numpy as np
 
+from ..access import gather, load, store
 from ..jit import Array, hot_kernel, hot_subroutine, kernel
-from ..simd import LANES, Vec, bits, gather, largest, load, maximum, splat, store, total
+from ..simd import LANES, Vec, bits, largest, maximum, splat, total
 from ..team import Member, assemble, meet, share
 from . import tuning
 from .cholesky import factor_panel

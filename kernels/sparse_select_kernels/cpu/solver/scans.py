@@ -7,8 +7,9 @@ tile. No result depends on how the matrix is cut into blocks.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ..access import load, load_costs, store
 from ..jit import Array, hot_subroutine, kernel
-from ..simd import LANES, bits, load, load_costs, maximum, minimum, splat, store, total, where
+from ..simd import LANES, bits, maximum, minimum, splat, total, where
 from .terms import TILE, Terms, resized
 
 _ROWS_AT_ONCE = 8

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..access import load, load_costs, store
 from ..jit import Array, hot_subroutine, kernel, subroutine
-from ..simd import LANES, load, load_costs, minimum, store
+from ..simd import LANES, minimum
 from . import tuning
 from .heap import heapify, pop
 from .scans import write_gains

@@ -4,21 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..access import gather, load, store
 from ..jit import Array, hot_subroutine
-from ..simd import (
-    LANES,
-    bits,
-    gather,
-    largest,
-    load,
-    maximum,
-    minimum,
-    smallest,
-    splat,
-    store,
-    total,
-    where,
-)
+from ..simd import LANES, bits, largest, maximum, minimum, smallest, splat, total, where
 from ..team import Member, meet, team_total
 from .layout import Layout
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ..access import load, load_costs, store
 from ..jit import Array, kernel
-from ..simd import LANES, load, load_costs, minimum, splat, store, total, where
+from ..simd import LANES, minimum, splat, total, where
 from .terms import Terms
 
 

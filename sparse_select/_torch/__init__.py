@@ -1,0 +1,1 @@
+"""The projections on torch tensors, loaded when the first tensor arrives."""
