@@ -219,14 +219,20 @@ def test_torch(enter, dtype, method):
 
 
 @pytest.mark.parametrize("threads", [2, 1])
-@pytest.mark.parametrize("shape", [(100_000, 16), (10_000, 256), (1, 2 * 10**6)])
-def test_two_threads(enter, shape, threads):
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        *(("simplex", shape) for shape in [(100_000, 16), (10_000, 256), (1, 2 * 10**6)]),
+        ("l1inf_ball", (1000, 2000)),
+    ],
+)
+def test_two_threads(enter, name, shape, threads):
     arrays, radius = inputs(shape, "float32", "dense")
     ss.set_num_threads(threads)
-    project = partial(ss.project_simplex, radius=radius)
+    project = partial(getattr(ss, f"project_{name}"), radius=radius)
     enter(
         "projection threads",
-        label(shape),
+        label(name, shape),
         f"threads: {threads}",
         lambda x, out: project(x, out=out),
         arrays,

@@ -107,6 +107,16 @@ def test_threads_change_no_bit(project, shape, share):
     assert_exact(project, x, share * shape[-1])
 
 
+@pytest.mark.parametrize("shape", [(1, 300_000), (701, 500), (5, 70, 1000)])
+def test_threads_change_no_bit_of_the_l1inf_ball(shape):
+    x, results = np.random.default_rng(0).normal(size=shape), []
+    for threads in 1, 2, None:
+        ss.set_num_threads(threads)
+        results.append(ss.project_l1inf_ball(x, shape[-2]))
+    assert_array_equal(results[0], results[1])
+    assert_allclose(np.abs(results[1]).max(axis=-1).sum(axis=-1), shape[-2], rtol=1e-13)
+
+
 @pytest.mark.parametrize("project", BY_THRESHOLD)
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("length", [5, 77, 70_001])

@@ -77,6 +77,8 @@ def meet(member: Member) -> None:
 @hot_subroutine
 def team_total(member: Member, count: int) -> int:
     """Meet and add up the members' counts. They must meet again before the next total."""
+    if member.size == 1:
+        return count
     member.signals[BALLOTS + member.rank] = count
     meet(member)
     result = 0

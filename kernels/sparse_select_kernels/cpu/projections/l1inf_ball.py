@@ -12,7 +12,7 @@ import numpy as np
 
 from ..jit import Array, hot_subroutine, kernel
 from ..simd import MAGNITUDE
-from ..team import BALLOTS, Member
+from ..team import Member, assemble, meet, team_total
 from .shrink import CLIP, write_run
 from .threshold import (
     CHUNK,
@@ -27,16 +27,52 @@ from .threshold import (
 )
 
 _ROUGH_ROUNDS, _ROUGH_CHANGE, _SAMPLE_EVERY = 30, 1e-3, 16
+_ROUGH, _FIRST_EXACT, _EXACT = range(3)
 
 
 class _Rows(NamedTuple):
+    """What a team shares about a matrix's rows, and one member's part in the work."""
+
     tops: Array
     norms: Array
     levels: Array
     counts: Array
     rates: Array  # How fast each level falls; 0 once it has reached 0.
+    step: Array  # The last change of the mass.
     block_tops: Array
+    member: Member
+    first: int
+    last: int
+    alone: Member
     parts: Array
+
+
+def scratch_size(count: int, length: int) -> int:
+    return count * (5 + tops_size(length)) + 1
+
+
+@kernel
+def project_l1inf_balls(
+    rank: int,
+    size: int,
+    signals: Array,
+    x: Array,
+    out: Array,
+    start: int,
+    stop: int,
+    radii: Array,
+    scratch: Array,
+) -> None:
+    """The first three arguments are a `Member`'s, of a team that shares each matrix's rows."""
+    n, member = x.shape[1], Member(rank, size, signals)
+    rows = _Rows(
+        scratch[:n], scratch[n : 2 * n], scratch[2 * n : 3 * n], scratch[3 * n : 4 * n],
+        scratch[4 * n : 5 * n], scratch[5 * n :], scratch[5 * n + 1 :],
+        member, n * rank // size, n * (rank + 1) // size,
+        Member(0, 1, signals), np.empty(PARTS * (x.shape[2] // CHUNK + 1)),
+    )  # fmt: skip
+    for index in range(start, stop if assemble(member) else start):
+        _project(x, out, index, radii[min(index, radii.size - 1)], rows)
 
 
 @hot_subroutine
@@ -46,103 +82,94 @@ def _run(x: Array, index: int, row: int) -> Run:
     return Run(start, length, MAGNITUDE, block_size(length), row * tops_size(length))
 
 
-@kernel
-def project_l1inf_balls(x: Array, out: Array, start: int, stop: int, radii: Array) -> None:
-    """Project the matrices `x[start:stop]` onto `sum_i max_j |z_ij| <= radius`."""
-    count, length = x.shape[1], x.shape[2]
-    rows = _Rows(
-        np.empty(count), np.empty(count), np.empty(count), np.empty(count), np.empty(count),
-        np.empty(count * tops_size(length)), np.empty(PARTS * (length // CHUNK + 1)),
-    )  # fmt: skip
-    alone = Member(0, 1, np.zeros(BALLOTS + 1, np.int64))
-    for index in range(start, stop):
-        _project(alone, x, out, index, radii[min(index, radii.size - 1)], rows)
-
-
 @hot_subroutine
-def _project(alone: Member, x: Array, out: Array, index: int, radius: float, rows: _Rows) -> None:
+def _project(x: Array, out: Array, index: int, radius: float, rows: _Rows) -> None:
     scale = 1.0
     while True:
+        for row in range(rows.first, rows.last):
+            found = survey(rows.alone, x, _run(x, index, row), scale, rows.block_tops, rows.parts)
+            rows.tops[row], rows.norms[row], rows.levels[row] = found[0], found[1], found[0] * scale
+        meet(rows.member)
         top = norm = 0.0
-        for row in range(rows.tops.size):
-            run = _run(x, index, row)
-            rows.tops[row], rows.norms[row], _ = survey(
-                alone, x, run, scale, rows.block_tops, rows.parts
-            )
-            top, norm = max(top, rows.tops[row]), norm + rows.tops[row]
-            rows.levels[row] = rows.tops[row] * scale
+        for row_top in rows.tops:
+            top, norm = max(top, row_top), norm + row_top
+        meet(rows.member)
         if safe_scale(top) == scale:
             break
         scale = safe_scale(top)
     if norm > radius > 0:
-        _find_levels(alone, x, index, radius * scale, scale, rows)
-    for row in range(rows.tops.size):
+        _find_levels(x, index, radius * scale, scale, rows)
+    for row in range(rows.first, rows.last):
         level = rows.tops[row] if norm <= radius else rows.levels[row] / scale if radius else 0.0
         level = math.nan if math.isnan(norm) else level
-        write_run(alone, CLIP, x, out, _run(x, index, row), rows.block_tops, level, 0.0)
+        write_run(rows.alone, CLIP, x, out, _run(x, index, row), rows.block_tops, level, 0.0)
 
 
 @hot_subroutine
 def _draw_tangents(
-    alone: Member,
-    x: Array,
-    index: int,
-    scale: float,
-    rows: _Rows,
-    mass: float,
-    every: int,
-    passes: int,
-) -> bool:
-    """Set the level and rate of one row in `every` at `mass`. True if any clips more entries."""
-    heaviest, has_grown = 0.0, False
+    x: Array, index: int, scale: float, rows: _Rows, mass: float, every: int, stage: int
+) -> int:
+    """Set the level and rate of one row in `every` at `mass`, and count those on a new piece."""
+    heaviest, changes = 0.0, 0
     for row in range(0, rows.tops.size, every):
         heaviest = max(heaviest, rows.norms[row])
-    for row in range(0, rows.tops.size, every):
-        top = rows.tops[row]
+    for row in range((rows.first + every - 1) // every * every, rows.last, every):
+        top, count = rows.tops[row], 0.0
         guess = min(max(top * scale - rows.levels[row], 0.0), mass)
         # A tangent reaches 0 before its level does, so the norm decides which rows are gone.
         rows.levels[row] = rows.rates[row] = 0.0
         if rows.norms[row] > mass or rows.norms[row] == heaviest:
             depth, count = descend(
-                alone, x, _run(x, index, row), rows.block_tops, rows.parts,
-                top, scale, mass, guess, math.inf, passes, 1,
+                rows.alone, x, _run(x, index, row), rows.block_tops, rows.parts,
+                top, scale, mass, guess, math.inf, 1 if stage == _ROUGH else UNLIMITED, 1,
             )  # fmt: skip
-            rows.levels[row], rows.rates[row] = top * scale - depth, 1.0 / count
-            if passes == UNLIMITED:
-                has_grown |= count > rows.counts[row]
-                rows.levels[row] = max(rows.levels[row], 0.0)
-                rows.counts[row] = max(count, rows.counts[row])
-    return has_grown
+            level = top * scale - depth
+            rows.levels[row] = level if stage == _ROUGH else max(level, 0.0)
+            rows.rates[row] = 1.0 / count
+            # Among exact rounds the mass only grows, so a smaller count is rounding.
+            count = max(count, rows.counts[row]) if stage == _EXACT else count
+            changes += count != rows.counts[row]
+        if count or stage != _EXACT:
+            rows.counts[row] = count
+    return changes
 
 
 @hot_subroutine
-def _find_levels(
-    alone: Member, x: Array, index: int, radius: float, scale: float, rows: _Rows
-) -> None:
+def _move_mass(rows: _Rows, radius: float, changes: int) -> tuple[float, int]:
+    """Follow the whole team's tangents: the step of the mass, and the team's `changes`."""
+    changes = team_total(rows.member, changes)
+    if rows.member.rank == 0:
+        rows.step[0] = _lower_levels(rows.levels, rows.rates, radius)
+    meet(rows.member)
+    return rows.step[0], changes
+
+
+@hot_subroutine
+def _find_levels(x: Array, index: int, radius: float, scale: float, rows: _Rows) -> None:
     """Lower `rows.levels` from the tops: roughly on a sample, roughly on all rows, then exactly."""
-    levels, count, mass = rows.levels, rows.levels.size, 0.0
+    count = rows.levels.size
     every = _SAMPLE_EVERY if count >= 4 * _SAMPLE_EVERY else 1
-    sampled = (count - 1) // every + 1
-    for row in range(count):
-        rows.counts[row], rows.rates[row] = 0.0, row % every == 0
-    share = radius * (sampled / count)
-    mass = max(_lower_levels(levels, rows.rates, share), 0.0)
+    share = radius * (((count - 1) // every + 1) / count)
+    for row in range(rows.first, rows.last):
+        rows.rates[row] = row % every == 0
+    mass = max(_move_mass(rows, share, 0)[0], 0.0)
     while True:
         for _ in range(_ROUGH_ROUNDS):
-            _draw_tangents(alone, x, index, scale, rows, mass, every, 1)
-            step = _lower_levels(levels, rows.rates, share)
+            _draw_tangents(x, index, scale, rows, mass, every, _ROUGH)
+            step = _move_mass(rows, share, 0)[0]
             mass = max(mass + step, 0.0)
             if abs(step) <= _ROUGH_CHANGE * mass:
                 break
         if every == 1:
             break
-        for row in range(count):
-            levels[row] = levels[row] if row % every == 0 else radius / count
+        for row in range(rows.first, rows.last):
+            rows.levels[row] = rows.levels[row] if row % every == 0 else radius / count
         every, share = 1, radius
-    has_grown = True
-    while has_grown:
-        has_grown = _draw_tangents(alone, x, index, scale, rows, mass, every, UNLIMITED)
-        mass = max(mass + _lower_levels(levels, rows.rates, radius), 0.0)
+    stage, changes = _FIRST_EXACT, 1
+    while changes:
+        changes = _draw_tangents(x, index, scale, rows, mass, every, stage)
+        step, changes = _move_mass(rows, radius, changes)
+        mass, stage = max(mass + step, 0.0), _EXACT
 
 
 @hot_subroutine

@@ -9,19 +9,18 @@ from ..jit import Array
 from ..simd import WIDE_LANES
 from ..team import BALLOTS, Member
 from ..threads import map_in_order, run_team, thread_count
-from .l1inf_ball import project_l1inf_balls
+from . import l1inf_ball, rows
 from .lanes import project_lanes, tile_width
 from .max_heap import project_max_heaps
-from .rows import project_rows, scratch_size
 from .threshold import CHUNK
 
 # Cuts do not depend on the threads, so results do not. Ctrl-C is seen between calls.
 _ENTRIES_PER_CALL = 2**18
 _SHORT_ROW = 100
-_FEWEST_LANES = 3
-_SHARED_ROW = 2**18
+_FEWEST_LANES = 6
+_SHARED_SLICE = 2**18
 _NO_SIGNALS = np.zeros(BALLOTS + 1, np.int64)
-_SMALL_SCRATCH = scratch_size(CHUNK)
+_SMALL_SCRATCH = rows.scratch_size(CHUNK)
 
 
 def _for_slices(run: Callable[[int, int], Any], count: int, length: int, multiple: int = 1) -> None:
@@ -39,17 +38,17 @@ def by_threshold(x: Array, out: Array, radii: Array, kind: int) -> None:
     """Project along the middle axis. `radii` has one value, or one for each slice."""
     outer, length, inner = x.shape
     if x.size == length <= CHUNK:  # One small slice: every further Python call would show.
-        project_rows(0, 1, _NO_SIGNALS, x, out, 0, 1, radii, kind, np.empty(_SMALL_SCRATCH))
-    elif inner >= _FEWEST_LANES or length <= _SHORT_ROW:
-        _in_lanes(x, out, radii, kind)
-    elif inner > 1:  # Too few slices side by side to fill the lanes.
-        rows = np.ascontiguousarray(x.transpose(0, 2, 1)).reshape(-1, length, 1)
-        source = rows.view()
+        rows.project_rows(0, 1, _NO_SIGNALS, x, out, 0, 1, radii, kind, np.empty(_SMALL_SCRATCH))
+    elif 1 < inner < _FEWEST_LANES:  # Too few slices side by side to fill the lanes.
+        packed = x.transpose(0, 2, 1).copy().reshape(-1, length, 1)
+        source = packed.view()
         source.flags.writeable = False
-        _in_rows(source, rows, radii, kind)
-        out[...] = rows.reshape(outer, inner, length).transpose(0, 2, 1)
+        by_threshold(source, packed, radii, kind)
+        out[...] = packed.reshape(outer, inner, length).transpose(0, 2, 1)
+    elif inner > 1 or length <= _SHORT_ROW:
+        _in_lanes(x, out, radii, kind)
     else:
-        _in_rows(x, out, radii, kind)
+        _in_teams(rows.project_rows, x, out, rows.scratch_size(length), radii, kind)
 
 
 def _in_lanes(x: Array, out: Array, radii: Array, kind: int) -> None:
@@ -63,27 +62,25 @@ def _in_lanes(x: Array, out: Array, radii: Array, kind: int) -> None:
     _for_slices(run, outer * inner, length, width)
 
 
-def _in_rows(x: Array, out: Array, radii: Array, kind: int) -> None:
-    count, length, _ = x.shape
+def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *terms: Any) -> None:
+    """Run a kernel on each of `x[i]`: a thread each, or all on one where they are few and large."""
+    count, size = len(x), x[0].size
 
     def run(start: int, stop: int) -> None:
-        scratch = np.empty(scratch_size(length))
-        project_rows(0, 1, _NO_SIGNALS, x, out, start, stop, radii, kind, scratch)
+        kernel(0, 1, _NO_SIGNALS, x, out, start, stop, *terms, np.empty(scratch))
 
-    def run_together(member: Member, row: int, scratch: Array) -> None:
-        project_rows(*member, x, out, row, row + 1, radii, kind, scratch)
+    def run_together(member: Member, index: int, shared: Array) -> None:
+        kernel(*member, x, out, index, index + 1, *terms, shared)
 
-    if length < _SHARED_ROW or count >= 2 * thread_count():
-        _for_slices(run, count, length)
+    if size < _SHARED_SLICE or count >= 2 * thread_count():
+        _for_slices(run, count, size)
         return
-    for row in range(count):
-        run_team(run_together, 2 * length // _SHARED_ROW, row, np.empty(scratch_size(length)))
+    for index in range(count):
+        run_team(run_together, 2 * size // _SHARED_SLICE, index, np.empty(scratch))
 
 
 def onto_l1inf_balls(x: Array, out: Array, radii: Array) -> None:
-    _for_slices(
-        lambda start, stop: project_l1inf_balls(x, out, start, stop, radii), len(x), x[0].size
-    )
+    _in_teams(l1inf_ball.project_l1inf_balls, x, out, l1inf_ball.scratch_size(*x.shape[1:]), radii)
 
 
 def onto_max_heaps(x: Array, out: Array, parents: Array, order: Array, is_chain: bool) -> None:
