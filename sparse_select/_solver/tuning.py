@@ -2,17 +2,17 @@
 
 # The working set.
 PAIRS_PER_COLUMN = 10.0  # Its budget, unless the rows in use need more.
-MOST_PAIRS = 200_000
+MOST_PAIRS = 200_000  # Beyond the larger of these two, the emptiest rows in use leave too,
 MOST_PAIRS_PER_ENTRY = 0.0035
-MOST_NEW_SHARE = 0.5
-MASS_KEPT = 0.9
+MASS_KEPT = 0.9  # as long as this share of the levels stays.
+MOST_NEW_SHARE = 0.5  # Of that limit: the pairs that may enter in one round.
 LEAST_NEW_ROWS = 8
 GROWTH = 0.8  # New rows a round, beyond the budget, as a share of those in use.
 ROW_MARGIN = 0.015  # Rows whose gain is within this share of the budget's price may enter.
 MARGIN_PER_ROOT_GAP = 0.25
 FREE_PAIRS_PER_ENTRY = 0.001  # Pairs that cost little beside a pass enter whatever their margin.
 TIGHT_PER_GAP = 0.1  # A row this close to earning the budget's price is holding prices down.
-SURE_SHARE = 0.25
+SURE_SHARE = 0.25  # Of the places for new rows: given to the top gains, not by lottery.
 SMALL_LEVEL = 0.03  # A row below it, and outside the margin, leaves.
 CAP_MARGIN = 0.2  # A column's cap lies this share of its spread above its price.
 LEAST_CAP_MARGIN = 0.08  # It narrows to this as the gap closes.
@@ -34,9 +34,9 @@ ROUND_WORK = 3e5
 WORK_BETWEEN_INTERRUPTS = 5e7
 
 # Certificates.
-FILL_EVERY = 3
-SNAP = 1e-8
-NEARLY_WHOLE = 0.3
+FILL_EVERY = 3  # Rounds between upper bounds, unless one may close the gap.
+SNAP = 1e-8  # Levels this close to 0 or 1 are rounded there.
+NEARLY_WHOLE = 0.3  # If all are this close, the rounded subset is tried too.
 BUDGET_ROUNDING = 1e-10
 
 # The polish.
@@ -45,7 +45,7 @@ ITERATIONS_BEFORE_POLISH = 60
 STEPS_WORTH_WAITING = 8  # It starts once ADMM has had the work of so many Newton steps.
 POLISH_FIRST_STAGE = 0.01  # By how much the gap falls before the whole matrix is priced again.
 POLISH_NEXT_STAGE = 0.001
-LEASH = 0.02
+LEASH = 0.02  # The reach of a price's tether, in spreads; it shortens as the gap closes.
 LEASH_PER_ROOT_GAP = 0.4
 LEASH_GROWTH = 5.0
 POLISH_MAX_STEPS = 100
