@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from sparse_select_kernels.cpu.interrupts import holding_interrupts
 from sparse_select_kernels.cpu.threads import set_thread_count
 
 from ._arguments import Batch, Task, warm_start_of
@@ -77,7 +78,7 @@ def solve_budget(
         budget=budget, weights=weights, coverage=coverage,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
-    with shown(verbose, len(tasks)) as progress:
+    with shown(verbose, len(tasks)) as progress, holding_interrupts():
         jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
         return _reported(solve_all(jobs, progress), batch.is_batch)
 
@@ -118,7 +119,7 @@ def solve_penalized(
         penalty=penalty, norm=norm, weights=weights, coverage=coverage,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
-    with shown(verbose, len(tasks)) as progress:
+    with shown(verbose, len(tasks)) as progress, holding_interrupts():
         jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
         return _reported(solve_all(jobs, progress), batch.is_batch)
 
@@ -161,7 +162,7 @@ def solve_pairwise(
     pairs = batch.checked(
         lambda shape, value: pair_penalties(value, shape[0]), pair_penalty=pair_penalty
     )
-    with shown(verbose, len(tasks)) as progress:
+    with shown(verbose, len(tasks)) as progress, holding_interrupts():
         jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
         return _reported(solve_all_pairwise(jobs, pairs, progress), batch.is_batch)
 
@@ -201,7 +202,7 @@ def solve_path(
     deadline, batch = _deadline(time_limit), Batch(costs)
     steps = [batch.tasks(**{name: value}, **terms) for value in values]
     paths: list[list[Solution]] = [[] for _ in batch.matrices]
-    with shown(verbose, len(steps) * len(paths)) as progress:
+    with shown(verbose, len(steps) * len(paths)) as progress, holding_interrupts():
         for tasks in steps:
             jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
             jobs = [

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sparse_select_kernels.cpu.interrupts import holding_interrupts
 from sparse_select_kernels.cpu.solver.bound import in_user_units
 
 from .._arguments import Batch
@@ -32,6 +33,7 @@ def row_sizes(assignment: Any, euclidean: bool) -> Array:
 
 
 class Evaluator:
+    @holding_interrupts()
     def __init__(self, costs: Array, time_limit: float, **model: Any) -> None:
         self._problem = problem_of(Batch(costs).tasks(**model)[0])
         limits = Limits(_BOUND_TOL, DEFAULT_MAX_ITER, time.perf_counter() + time_limit)
@@ -40,6 +42,7 @@ class Evaluator:
             best = driver.solve(self._problem, limits, None, Progress())
         self.lower_bound, self._floor = best.lower_bound, best.floor
 
+    @holding_interrupts()
     def score(self, sizes: Array) -> tuple[float, float]:
         """The objective and gap that these `row_sizes` lead to."""
         certificate = Certificate(self._problem, self._cover)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparse_select_kernels.cpu.interrupts import deliver_interrupts
 from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.subsets import best_subset
 
@@ -39,6 +40,7 @@ def solve_all_pairwise(
     while moving := [descent for descent in descents if not descent.status]:
         linearised = solve_all([descent.linearised() for descent in moving], Progress())
         for descent, solution in zip(moving, linearised, strict=True):
+            deliver_interrupts()
             descent.step(solution)
             progress.checkpoint(descent.history[-1], descent.slope_gap)
             if descent.status:
@@ -49,6 +51,7 @@ def solve_all_pairwise(
 class _Descent:
     def __init__(self, job: Job, pairs: Array, relaxed: Solution) -> None:
         """`relaxed` solves the problem without its pair term, and so gives the bound."""
+        deliver_interrupts()
         self._job, self._pairs, self._relaxed = job, pairs, relaxed
         self.status: Status | None = None
         self.history: list[Checkpoint] = []

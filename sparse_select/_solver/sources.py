@@ -5,6 +5,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
+from sparse_select_kernels.cpu.interrupts import deliver_interrupts
 from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver.terms import TILE
 from sparse_select_kernels.cpu.threads import map_in_order, thread_count
@@ -47,6 +48,7 @@ class DenseCosts:
         threads = 1 if split == "in order" else min(thread_count(), entries // _SMALLEST_BLOCK or 1)
         count = threads * -(-entries // (_LARGEST_BLOCK * threads))
         if count <= 1:
+            deliver_interrupts()
             span = (0, width) if split == "columns" else ()
             return [kernel(self._values, rows, *span, *args)]
         blocks: list[tuple[Any, ...]]

@@ -60,12 +60,18 @@ def test_a_forked_worker_solves_after_its_parent_used_threads():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_stops_a_solve_and_the_next_one_works():
-    expected = levels(20)
-    hard = np.random.default_rng(0).random((2500, 2500))
-    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        ss.solve_budget(hard, 30, tol=0)
+def test_ctrl_c_at_any_moment_stops_a_solve_and_the_next_one_works():
+    expected, handler = levels(20), signal.getsignal(signal.SIGINT)
+
+    def solve_until_interrupted(delay):
+        threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
+        while True:
+            levels(20)
+
+    for delay in np.linspace(0.002, 0.04, 60):
+        with pytest.raises(KeyboardInterrupt):
+            solve_until_interrupted(delay)
+    assert signal.getsignal(signal.SIGINT) is handler
     np.testing.assert_array_equal(levels(20), expected)
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .interrupts import deliver_interrupts
 from .team import BALLOTS, CANCELLED, Member
 
 Task = TypeVar("Task")
@@ -46,13 +47,12 @@ def map_in_order(
 ) -> list[Result]:
     """Apply `function` to each task on at most `threads` threads, the caller among them."""
     helpers = min(threads, len(tasks), thread_count()) - 1
-    if helpers < 1:
-        return [function(task) for task in tasks]
     results: list[Any] = [None] * len(tasks)
     queue = iter(range(len(tasks)))
 
     def work() -> None:
         for index in queue:
+            deliver_interrupts()
             results[index] = function(tasks[index])
 
     try:
@@ -67,6 +67,7 @@ def map_in_order(
 
 def run_team(kernel: Callable[..., Result], threads: int, *args: Any) -> Result:
     """Call `kernel(member, *args)` on at most `threads` threads at once; see `team`."""
+    deliver_interrupts()
     size = min(threads, thread_count(), usable_processors()) if threads > 1 else 1
     signals = np.zeros(BALLOTS + size, np.int64)
     try:
