@@ -84,7 +84,7 @@ def test_l1inf_optimality_and_idempotence(seed, shape, share, sampled_rows_size)
 @given(st.integers(0, 10**6), st.integers(1, 600))
 def test_projecting_twice_changes_nothing(project, seed, length):
     z = project(np.random.default_rng(seed).normal(size=(9, length)))
-    assert_allclose(project(z), z, atol=1e-15)
+    assert_allclose(project(z), z, rtol=0, atol=32 * np.finfo(float).eps)
 
 
 @pytest.mark.parametrize("project", BY_THRESHOLD)
