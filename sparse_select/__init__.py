@@ -2,6 +2,7 @@
 
 from ._arguments import each
 from ._errors import InfeasibleError, LimitWarning
+from ._points import Points
 from ._projections import (
     project_l1_ball,
     project_l1inf_ball,
@@ -18,6 +19,7 @@ __all__ = [
     "Checkpoint",
     "InfeasibleError",
     "LimitWarning",
+    "Points",
     "Solution",
     "Status",
     "Table",

@@ -1,6 +1,5 @@
 """From a solver's arguments to checked problems, one for each member of a batch."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, TILE, Terms
+from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms, padded_width
 
-from ._checks import Array, non_negative, number, read_only, real_array, require_all
+from ._checks import Array, non_negative, number, real_array, require_all
 from ._errors import InfeasibleError
-from ._memory import require_memory
+from ._points import Points
 from ._results import Solution
+from ._sources import checked_costs
 
 _NO_BUDGET = object()
 
@@ -36,7 +36,7 @@ class each:
 
 
 class Task(NamedTuple):
-    costs: Array
+    costs: Any  # `Points`, or a cost source.
     terms: Terms
     allowed: Array
 
@@ -58,7 +58,7 @@ class Batch:
     def __init__(self, costs: Any) -> None:
         self.is_batch = _is_batch(costs)
         members = list(costs) if self.is_batch else [costs]
-        self.matrices: list[Array] = self._map(_matrix, members)
+        self.matrices: list[Any] = self._map(checked_costs, members)
 
     def label(self, index: int) -> int | None:
         return index if self.is_batch else None
@@ -115,37 +115,8 @@ class Batch:
 
 def _is_batch(costs: Any) -> bool:
     if isinstance(costs, list | tuple):
-        return not costs or np.ndim(costs[0]) == 2
+        return not costs or isinstance(costs[0], Points) or np.ndim(costs[0]) == 2
     return getattr(costs, "ndim", None) == 3
-
-
-def _matrix(costs: Any) -> Array:
-    """`costs` as kernels read it, copied only if its type or order rules that out."""
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(costs):
-        raise TypeError("costs must be dense; write +inf for the pairs that a sparse matrix omits")
-    if hasattr(costs, "columns") and hasattr(costs, "to_numpy"):
-        costs = _frame_values(costs)
-    array = real_array(costs.detach() if hasattr(costs, "detach") else costs, "costs")
-    if array.ndim != 2 or not array.size:
-        raise ValueError(
-            f"costs must be a matrix of candidates x targets, or a batch of such matrices, "
-            f"but has shape {array.shape}"
-        )
-    dtype = np.dtype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
-    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
-        require_memory(array.size * dtype.itemsize, f"a C-ordered {dtype} copy of costs")
-        array = np.array(array, dtype, order="C")
-    return read_only(array)
-
-
-def _frame_values(frame: Any) -> Array:
-    values = frame.to_numpy()
-    try:
-        return values.astype(float) if values.dtype == object else values
-    except (TypeError, ValueError) as error:
-        raise TypeError(
-            f"costs must hold only numbers; move names to its index ({error})"
-        ) from None
 
 
 def _moderate(values: Array, name: str) -> Array:
@@ -156,7 +127,7 @@ def _moderate(values: Array, name: str) -> Array:
 
 def _column_terms(shape: tuple[int, int], weights: Any, outlier_cost: Any) -> tuple[Array, ...]:
     width = shape[1]
-    offset, weight, outlier = np.zeros((3, -(-width // TILE) * TILE))
+    offset, weight, outlier = np.zeros((3, padded_width(width)))
     weight[:width], outlier[:width] = 1.0, np.inf
     if weights is not None:
         weight[:width] = _moderate(

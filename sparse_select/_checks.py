@@ -25,6 +25,25 @@ def real_array(value: ArrayLike, name: str) -> Array:
     return array
 
 
+def numeric_matrix(value: Any, name: str, requirement: str) -> Array:
+    """`real_array` of a non-empty matrix, which may also be a DataFrame or a tensor."""
+    if hasattr(value, "columns") and hasattr(value, "to_numpy"):
+        value = value.to_numpy()
+        try:
+            value = value.astype(float) if value.dtype == object else value
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"{name} must hold only numbers; move names to its index ({error})"
+            ) from None
+    elif hasattr(value, "detach"):
+        value = value.detach()
+        value = value.float() if value.element_size() < 4 else value  # NumPy has no bfloat16.
+    array = real_array(value, name)
+    if array.ndim != 2 or not array.size:
+        raise ValueError(f"{name} must be {requirement}, but has shape {array.shape}")
+    return array
+
+
 def require_all(valid: Array, values: Array, name: str, requirement: str) -> None:
     """Raise ValueError at the first entry of `values` where `valid` is false."""
     if not valid.all():

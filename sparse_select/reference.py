@@ -3,6 +3,7 @@
 Both functions take the arguments of their namesakes, and `solver=`. They need the `cvxpy` extra.
 """
 
+import math
 import time
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ._checks import Array
 from ._errors import InfeasibleError
 from ._extras import import_extra
 from ._memory import require_memory
+from ._sources import source_for
 
 __all__ = ["Result", "solve_budget", "solve_penalized"]
 
@@ -88,7 +90,7 @@ def _solve_all(
 
 
 def _solve(task: Task, options: dict[str, Any]) -> Result:
-    require_memory(_BYTES_PER_PAIR * task.costs.size, "cvxpy's model of this problem")
+    require_memory(_BYTES_PER_PAIR * math.prod(task.costs.shape), "cvxpy's model of this problem")
     started = time.perf_counter()
     problem, z = _model(task)
     problem.solve(**options)
@@ -102,8 +104,9 @@ def _solve(task: Task, options: dict[str, Any]) -> Result:
 
 
 def _model(task: Task) -> tuple[Any, Any]:
-    costs, terms, allowed = task
-    rows, width = costs.shape
+    _, terms, allowed = task
+    rows, width = task.costs.shape
+    costs = source_for(task.costs).gather(np.arange(rows))
     if not (costs > -np.inf).all():
         row, column = np.argwhere(~(costs > -np.inf))[0]
         raise ValueError(f"costs has {costs[row, column]} at row {row}, column {column}")

@@ -9,11 +9,12 @@ from sparse_select_kernels.cpu.threads import map_in_order
 
 from .._arguments import Task, naming
 from .._results import Checkpoint, Entries, Solution, Status
+from .._sources import source_for
+from .._sources.dense import DenseCosts
 from . import driver, tuning
 from .limits import Limits
 from .problem import Problem
 from .progress import Progress
-from .sources import DenseCosts
 
 
 class Job(NamedTuple):
@@ -24,7 +25,7 @@ class Job(NamedTuple):
 
 
 def problem_of(task: Task) -> Problem:
-    return Problem(DenseCosts(task.costs), task.terms, task.allowed)
+    return Problem(source_for(task.costs), task.terms, task.allowed)
 
 
 def solve_all(jobs: Sequence[Job], progress: Progress) -> list[Solution]:
@@ -45,12 +46,14 @@ def _solve(job: Job, progress: Progress) -> Solution:
 def _try_small(job: Job) -> Solution | None:
     """A lone problem is not worth compiling a second driver for."""
     (costs, terms, allowed), limits = job.task, job.limits
-    if job.place is None or job.warm_start or costs.size > tuning.SMALL_ENTRIES:
+    if job.place is None or job.warm_start or not isinstance(costs, DenseCosts):
+        return None
+    if costs.values.size > tuning.SMALL_ENTRIES:
         return None
     started = time.perf_counter()
     patience = tuning.SMALL_ITERATIONS if started < limits.deadline else 0
     found = solve_small(
-        costs, terms[1:], allowed, limits.tol, min(patience, limits.iterations_left)
+        costs.values, terms[1:], allowed, limits.tol, min(patience, limits.iterations_left)
     )
     if found is None:
         return None

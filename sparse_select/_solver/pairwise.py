@@ -16,11 +16,11 @@ from sparse_select_kernels.cpu.solver.subsets import best_subset
 
 from .._checks import Array
 from .._results import Checkpoint, Entries, Solution, Status
+from .._sources import source_for
 from . import tuning
 from .batch import Job, problem_of, solve_all
 from .certificate import Certificate
 from .progress import Progress
-from .sources import DenseCosts
 
 _ROUNDING = 1e-13
 
@@ -77,7 +77,7 @@ class _Descent:
             use = np.bincount(*self._relaxed._entries[1:], minlength=allowed.size)
             rows = rows[np.argsort(-use[rows], kind="stable")[: tuning.ENUMERATED_ROWS]]
         rows = np.concatenate([terms.forced.nonzero()[0], rows])
-        block = DenseCosts(costs).gather(rows, slice(None))
+        block = source_for(costs).gather(rows)
         levels, linear, counts, servers = best_subset(block, rows, tuple(terms), self._pairs)
         return _Point(levels, linear, Entries(counts, servers, np.ones(servers.size)))
 

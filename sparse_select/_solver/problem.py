@@ -1,5 +1,6 @@
 """One convex problem, and the passes over its costs, each written once on the cost source."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,13 +8,12 @@ import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver import scans, start
-from sparse_select_kernels.cpu.solver.fill import Fill, fill_columns, open_rows
-from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms
+from sparse_select_kernels.cpu.solver.fill import Fill, open_rows
+from sparse_select_kernels.cpu.solver.lists import Pairs
+from sparse_select_kernels.cpu.solver.terms import Terms
 
 from .._errors import InfeasibleError
-from .sources import CostSource, joined
-
-_ENTRIES_SEARCHED_AT_ONCE = 2**20
+from .._sources.seam import CostSource, joined
 
 
 class Problem:
@@ -22,9 +22,7 @@ class Problem:
     def __init__(self, source: CostSource, terms: Terms, allowed: Array) -> None:
         self.source, self.allowed, self.rows = source, allowed, np.flatnonzero(allowed)
         self.row_count, self.width = source.shape
-        lowest, highest, finite = self._summarise(self.rows, terms)
-        if self.rows.size < self.row_count:
-            self._summarise(np.flatnonzero(~allowed), terms)
+        lowest, highest, finite = source.summarise(self.rows)
         must_cover = terms.outlier[: self.width] == np.inf
         _check_coverage(terms, must_cover, finite)
 
@@ -40,45 +38,35 @@ class Problem:
         self.scale = float(min(self.ranges.max() or np.inf, terms.penalty.max() or np.inf))
         self.scale = self.scale if self.scale < np.inf else 1.0
 
-    def _summarise(self, rows: Array, terms: Terms) -> tuple[Array, ...]:
-        summary = np.repeat([[np.inf], [-np.inf], [0.0]], terms.weight.size, axis=1)
-        self.source.map(scans.summarise_columns, "columns", rows, *summary)
-        if max(-summary[0].min(), summary[1].max()) > LARGEST_VALUE:
-            self._refuse_first_bad_cost()
-        return tuple(summary[:, : self.width])
+    def limits(self, caps: Array) -> Array:
+        """The raw costs that correspond to the excess costs `caps`."""
+        return scans.cost_limits(self.terms, caps)
 
-    def _refuse_first_bad_cost(self) -> None:
-        step = _ENTRIES_SEARCHED_AT_ONCE // self.width + 1
-        for first in range(0, self.row_count, step):
-            block = self.source.gather(slice(first, first + step), slice(None))
-            is_good = (np.abs(block, dtype=float) <= LARGEST_VALUE) | (block == np.inf)
-            if not is_good.all():
-                row, column = np.unravel_index(is_good.argmin(), block.shape)
-                raise ValueError(
-                    f"costs has {block[row, column]} at row {first + row}, column {column}; "
-                    f"each must be a number within {LARGEST_VALUE:g} of 0, or +inf to forbid a pair"
-                )
+    def by_rows(
+        self, kernel: Callable[..., Any], rows: Array, caps: Array, *args: Any
+    ) -> list[Any]:
+        """Map a kernel that has no use for pairs that cost `caps` or more."""
+        return self.source.map(kernel, rows, self.limits(caps), self.terms, *args)
 
-    def _by_rows(self, kernel: Callable[..., Any], rows: Array, *args: Any) -> list[Any]:
-        return self.source.map(kernel, "rows", rows, self.terms, *args)
+    def expect(self, caps: Array, later: Array) -> None:
+        """Say that passes will stay under `caps` for now, and mostly under `later`."""
+        self.source.expect(self.rows, self.limits(caps), self.limits(later))
 
     def gains(self, prices: Array) -> Array:
         """What each row would earn at `prices`; 0 for an excluded row."""
         gains = np.zeros(self.row_count)
-        gains[self.rows] = np.concatenate(self._by_rows(scans.price_rows, self.rows, prices))
+        gains[self.rows] = np.concatenate(self.by_rows(scans.price_rows, self.rows, prices, prices))
         return gains
 
     def affordable_prices(self, prices: Array, gains: Array) -> Array:
         """`prices`, lowered until no row earns more than its penalty."""
-        rows, lowered = np.flatnonzero(gains > self.terms.penalty), prices.copy()
-        self.source.map(
-            scans.lower_prices, "columns", rows, self.terms, gains[rows], prices, lowered
-        )
-        return lowered
+        rows = np.flatnonzero(gains > self.terms.penalty)
+        parts = self.by_rows(scans.lower_prices, rows, prices, gains, prices)
+        return functools.reduce(np.minimum, parts)
 
-    def pairs(self, rows: Array, caps: Array) -> tuple[Array, ...]:
+    def pairs(self, rows: Array, caps: Array) -> Pairs:
         """The pairs of `rows` that cost less than their column's cap."""
-        return joined(self._by_rows(scans.gather_pairs, rows, scans.cost_limits(self.terms, caps)))
+        return joined(self.by_rows(scans.gather_pairs, rows, caps, self.limits(caps)))
 
     def fill(
         self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0
@@ -86,9 +74,12 @@ class Problem:
         """The open rows, and the best assignment to them. `caps` hints at the prices."""
         terms = self.terms._replace(coverage=self.terms.coverage + extra_coverage)
         rows, capacity = open_rows(terms, levels)
-        limits = scans.cost_limits(terms, np.zeros_like(self.ceiling) if caps is None else caps)
-        parts = self.source.map(fill_columns, "columns", rows, terms, capacity, limits)
-        return rows, Fill(*joined(parts))
+        hint = self.limits(np.zeros_like(self.ceiling) if caps is None else caps)
+        return rows, self.source.fill(rows, terms, capacity, hint)
+
+    @property
+    def pass_work(self) -> float:
+        return self.source.row_work * self.rows.size
 
     def padded(self, values: Array) -> Array:
         result = np.zeros(self.ceiling.size)

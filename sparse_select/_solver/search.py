@@ -100,9 +100,7 @@ class Search:
     def _run_admm(self) -> None:
         admm, limits, problem = self._admm, self._limits, self._problem
         assert admm
-        overhead = (
-            tuning.PASS_WORK_PER_ENTRY * problem.rows.size * problem.width + tuning.ROUND_WORK
-        )
+        overhead = problem.pass_work + tuning.ROUND_WORK
         worthwhile = min(
             tuning.WORK_PER_PASS * overhead / admm.step_work, tuning.FIRST_ROUND + limits.iterations
         )
@@ -131,7 +129,7 @@ class Search:
         self._polish = None
         polish = Polish(self._renew(gains, capped, only_grow=is_repeat))
         entries = self._problem.row_count * self._problem.width
-        fits = polish.size <= max(tuning.POLISH_BYTES, tuning.POLISH_BYTES_PER_ENTRY * entries)
+        fits = polish.size <= np.clip(tuning.POLISH_BYTES_PER_ENTRY * entries, *tuning.POLISH_BYTES)
         expected_work = tuning.STEPS_WORTH_WAITING * polish.step_work
         if not fits or (expected_work > self._admm_work and not is_repeat):
             self._work_before_polish = expected_work if fits else 2 * self._admm_work

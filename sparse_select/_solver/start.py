@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from sparse_select_kernels.cpu.interrupts import deliver_interrupts
 from sparse_select_kernels.cpu.solver import start
 from sparse_select_kernels.cpu.solver.fill import fit_levels
+from sparse_select_kernels.cpu.solver.tuning import LARGEST_GROUP
 
 from .._checks import Array
 from .._results import Solution
 from .problem import Problem
 
 _GREEDY_SWEEPS = 3
+_GREEDY_BATCH_WORK = 3e8
 
 
 def first_levels(problem: Problem, warm_start: Solution | None) -> Array:
@@ -32,8 +35,19 @@ def _open_greedily(problem: Problem, levels: Array) -> None:
     terms, ceiling = problem.terms, problem.ceiling
     unserved = np.where(ceiling < np.inf, ceiling, 2 * problem.ranges + problem.scale)
     order = np.tile(np.random.default_rng(0).permutation(problem.rows), _GREEDY_SWEEPS)
-    state = unserved, unserved.copy(), levels, np.zeros(start.GREEDY_STATE, np.int64)
-    problem.source.map(start.open_greedily, "in order", order, terms, problem.rows.size, *state)
+    nearest, state = unserved.copy(), np.zeros(start.GREEDY_STATE, np.int64)
+    # Few pairs beat a column's nearest so far, so a batch can be as long as all before it.
+    size = LARGEST_GROUP
+    while order.size:
+        deliver_interrupts()
+        batch = order[: min(size, int(_GREEDY_BATCH_WORK / problem.source.row_work) + 1)]
+        costs = problem.source.view(np.unique(batch), problem.limits(nearest))
+        read = start.open_greedily(
+            costs, batch, terms, problem.rows.size, unserved, nearest, levels, state
+        )
+        if not read:
+            break
+        order, size = order[read:], LARGEST_GROUP if read < batch.size else 2 * size
     if terms.euclidean:
         levels *= np.sqrt(problem.width / max(levels.sum(), 1))
 

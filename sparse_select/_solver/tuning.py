@@ -2,21 +2,22 @@
 
 # The working set.
 PAIRS_PER_COLUMN = 10.0  # Its budget, unless the rows in use need more.
-MOST_PAIRS = 200_000  # Beyond the larger of these two, the emptiest rows in use leave too,
-MOST_PAIRS_PER_ENTRY = 0.0035
+MOST_PAIRS = 200_000, 8_000_000  # The range of a limit,
+MOST_PAIRS_PER_ENTRY = 0.0035  # beyond which the emptiest rows in use leave too,
 MASS_KEPT = 0.9  # as long as this share of the levels stays.
 MOST_NEW_SHARE = 0.5  # Of that limit: the pairs that may enter in one round.
 LEAST_NEW_ROWS = 8
 GROWTH = 0.8  # New rows a round, beyond the budget, as a share of those in use.
 ROW_MARGIN = 0.015  # Rows whose gain is within this share of the budget's price may enter.
 MARGIN_PER_ROOT_GAP = 0.25
-FREE_PAIRS_PER_ENTRY = 0.001  # Pairs that cost little beside a pass enter whatever their margin.
+FREE_PAIRS_PER_WORK = 0.0025  # Pairs that cost little beside a pass enter whatever their margin.
 TIGHT_PER_GAP = 0.1  # A row this close to earning the budget's price is holding prices down.
 SURE_SHARE = 0.25  # Of the places for new rows: given to the top gains, not by lottery.
 SMALL_LEVEL = 0.03  # A row below it, and outside the margin, leaves.
 CAP_MARGIN = 0.2  # A column's cap lies this share of its spread above its price.
 LEAST_CAP_MARGIN = 0.08  # It narrows to this as the gap closes.
 CAP_MARGIN_PER_ROOT_GAP = 1.0
+CAP_LOOKAHEAD = 0.25  # Spreads above the caps: as far as a source of points keeps its pairs.
 CAP_GROWTH = 3.0
 CAP_DECAY = 0.7
 STALLED_ROUNDS = 8  # Without the gap halving in so many rounds, the set only grows.
@@ -29,7 +30,6 @@ LEAST_ITERATIONS = 30
 FIRST_ROUND = 100  # The most iterations before the first look at the gap.
 ROUND_SHARE = 0.15  # Of all iterations so far.
 WORK_PER_PASS = 0.8  # Iterating, over the pricing that follows it.
-PASS_WORK_PER_ENTRY = 0.4
 ROUND_WORK = 3e5
 WORK_BETWEEN_INTERRUPTS = 5e7
 
@@ -49,7 +49,7 @@ LEASH = 0.02  # The reach of a price's tether, in spreads; it shortens as the ga
 LEASH_PER_ROOT_GAP = 0.4
 LEASH_GROWTH = 5.0
 POLISH_MAX_STEPS = 100
-POLISH_BYTES = 56 * 2**20
+POLISH_BYTES = 56 * 2**20, 2**30  # The range of its memory limit.
 POLISH_BYTES_PER_ENTRY = 0.5
 
 # Batches.

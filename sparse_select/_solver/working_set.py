@@ -29,7 +29,7 @@ class WorkingSet:
         self.rows = np.flatnonzero(levels)
         self._pairs_per_row = 0.0
         entries = problem.rows.size * problem.width
-        self._most_pairs = max(tuning.MOST_PAIRS, tuning.MOST_PAIRS_PER_ENTRY * entries)
+        self._most_pairs = np.clip(tuning.MOST_PAIRS_PER_ENTRY * entries, *tuning.MOST_PAIRS)
         self._random = np.random.default_rng(0)
 
     def _spread_of(self, prices: Array) -> Array:
@@ -71,6 +71,7 @@ class WorkingSet:
         margin = max(tuning.CAP_MARGIN_PER_ROOT_GAP * np.sqrt(gap), tuning.LEAST_CAP_MARGIN)
         caps = self._caps_above(prices, min(margin, tuning.CAP_MARGIN))
         self.caps = np.maximum(caps, self.caps) if only_grow else caps
+        problem.expect(self.caps, self.caps + tuning.CAP_LOOKAHEAD * self.spread)
         self.rows = self._choose_rows(levels, prices, gains, gap, only_grow)
 
         size = int(_BYTES_PER_PAIR * self._pairs_per_row * self.rows.size)
@@ -87,7 +88,7 @@ class WorkingSet:
     ) -> Array:
         problem = self._problem
         if not self._pairs_per_row:
-            sample = self._random.choice(problem.rows, 16)
+            sample = np.unique(self._random.choice(problem.rows, 16))
             self._pairs_per_row = max(problem.pairs(sample, self.caps)[0].mean(), 1.0)
         margin = min(tuning.ROW_MARGIN, tuning.MARGIN_PER_ROOT_GAP * np.sqrt(gap))
         rent = problem.terms.penalty + self.budget_price(prices, gains)
@@ -125,7 +126,7 @@ class WorkingSet:
             int(tuning.GROWTH * kept), self._rows_for(tuning.MOST_NEW_SHARE * self._most_pairs)
         )
         room = max(affordable - kept, growth, tuning.LEAST_NEW_ROWS)
-        free = self._rows_for(tuning.FREE_PAIRS_PER_ENTRY * problem.rows.size * problem.width)
+        free = self._rows_for(tuning.FREE_PAIRS_PER_WORK * problem.pass_work)
         paying = np.flatnonzero(lead > 0)
         if paying.size <= room:
             return outside[_largest(lead, max(paying.size, min(free - kept, room)))]

@@ -70,6 +70,21 @@ def gather(typing: Any, array: Any, indices: Any, start: Any) -> Any:
     return Vector(LANES)(array, indices, types.int64), generate
 
 
+@intrinsic
+def above_bits(typing: Any, values: Any, start: Any, bars: Any, first: Any, rise: Any) -> Any:
+    """A bit for each of 64 float32 values that is above its bar plus `rise`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, bar = (
+            builder.load(_address(context, builder, kind, *place, 64), align=4)
+            for kind, place in ((values, args[:2]), (bars, args[2:4]))
+        )
+        bar = builder.fadd(bar, spread(builder, args[4], 64))
+        return builder.bitcast(builder.fcmp_ordered(">", value, bar), INDEX)
+
+    return types.int64(values, types.int64, bars, types.int64, types.float32), generate
+
+
 class _Run:
     """Entries of a float32 or float64 array, `stride` apart, of which only `count` exist."""
 

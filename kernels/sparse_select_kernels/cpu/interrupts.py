@@ -17,6 +17,7 @@ _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGALRM") if hasattr(signal, name)
 ]
 _pending: list[Callable[[], Any]] = []
+_waiting: set[int] = set()
 
 
 def deliver_interrupts() -> None:
@@ -25,9 +26,21 @@ def deliver_interrupts() -> None:
         _pending.pop(0)()
 
 
+@contextmanager
+def allowing_interrupts() -> Iterator[None]:
+    """Surround a long wait, in which this thread runs no kernel."""
+    deliver_interrupts()
+    _waiting.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _waiting.discard(threading.get_ident())
+
+
 def _hold(handler: Callable[..., Any], number: int, frame: FrameType | None) -> None:
     callers = (caller.f_code.co_name for caller, _ in traceback.walk_stack(frame))
-    if "_compile_for_args" in callers:  # Compiling takes seconds, and is safe to stop.
+    # Compiling takes seconds, and is safe to stop.
+    if threading.get_ident() in _waiting or "_compile_for_args" in callers:
         handler(number, frame)
     else:
         _pending.append(partial(handler, number, frame))

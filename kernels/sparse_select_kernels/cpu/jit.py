@@ -50,6 +50,19 @@ def hot_subroutine(function: Function) -> Function:
     return subroutine(function, allocates=False)
 
 
+def by_layout(dense: Callable[..., Any], listed: Callable[..., Any]) -> Callable[..., Any]:
+    """A hot subroutine that is `dense` if its first argument is an array, and else `listed`."""
+
+    def either(*args: Any) -> Any:
+        raise NotImplementedError("only kernels can call this")
+
+    @numba.extending.overload(either, {**_OPTIONS, "_nrt": False}, strict=False)
+    def choose(*kinds: Any) -> Callable[..., Any]:
+        return dense if isinstance(kinds[0], numba.types.Array) else listed
+
+    return either
+
+
 class _FirstCompile(event.Listener):
     def __init__(self, announce: Callable[[], None]) -> None:
         self._pending = [announce]

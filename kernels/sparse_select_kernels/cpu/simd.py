@@ -146,6 +146,11 @@ def bits(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def set_bits(typing: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def splat(typing: Any, scalar: Any) -> Any:
     return Vector(LANES)(scalar), lambda *call: _as_vectors(*call)[0]
 

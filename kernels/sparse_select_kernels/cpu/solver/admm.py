@@ -86,16 +86,18 @@ def start_iterate(
 @kernel
 def carry_state(old: Memory, layout: Layout, it: Iterate, was: Array) -> None:
     """Copy the pairs that both sets hold; `was` gives each row's old place, or -1."""
+    sources = np.full(layout.cap.size + 1, -1)
     for i in range(was.size):
         if was[i] < 0:
             continue
-        source, end = old.row_start[was[i]], old.row_start[was[i] + 1]
+        first, end = old.row_start[was[i]], old.row_start[was[i] + 1]
+        for source in range(first, end):
+            sources[old.column[source]] = source
         level = it.levels[i] = old.levels[was[i]]
         for pair in range(layout.row_start[i], layout.row_start[i + 1]):
             j = layout.column[pair]
-            while source < end and old.column[source] < j:
-                source += 1
-            if source < end and old.column[source] == j < layout.cap.size:
+            source = sources[j]
+            if first <= source < end and j < layout.cap.size:
                 state = old.state[source]
                 taken = level * max(state, 0.0) if it.euclidean else min(state, level)
                 ratio = old.column_stiffness[j] / it.stiffness[pair]

@@ -6,8 +6,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import Array, hot_subroutine, kernel
+from .dense_rows import below_mask
 from .heap import heapify, pop
-from .scans import below_mask
+from .lists import Columns
 from .terms import TILE, Terms, resized
 
 NEGLIGIBLE = 1e-12  # A share of a column's coverage that only rounding can have left.
@@ -86,6 +87,8 @@ def _flood(
 def _fill_column(
     costs: Array,
     rows: Array,
+    at: int,
+    is_whole: bool,
     j: int,
     terms: Terms,
     levels: Array,
@@ -96,14 +99,18 @@ def _fill_column(
     places: Array,
     shares: Array,
 ) -> tuple[int, float, float, float]:
-    """Try the rows `near`, which hold every cost below `limit`, and then all of them."""
+    """Serve column `j`, whose costs are `costs[rows, at]`.
+
+    Try the rows `near`, which hold every cost below `limit`, and then all of them. If only the near
+    costs are there to read, what they do not settle is left unmet.
+    """
     offset, outlier = terms.offset[j], terms.outlier[j] - terms.offset[j]
     limit, left = min(limit - offset, outlier), terms.coverage
     for is_near in True, False:
         waiting, sufficient, mass, dearest = 0, np.inf, 0.0, 0.0
         for index in range(near.size if is_near else rows.size):
             place = near[index] if is_near else index
-            cost = costs[rows[place], j] - offset
+            cost = costs[rows[place], at] - offset
             if cost < outlier and cost <= sufficient:
                 keys[waiting], items[waiting] = cost, place
                 waiting += 1
@@ -121,6 +128,8 @@ def _fill_column(
         taken, spent, left, cost = _flood(*task) if terms.euclidean else _stack(*task)
         if not left or limit == outlier:
             break
+        if not is_whole:
+            return 0, 0.0, left, np.inf
     if left and outlier < np.inf:
         spent, left, cost = spent + left * outlier, 0.0, outlier
     return taken, terms.weight[j] * spent, left, np.inf if left else terms.weight[j] * cost
@@ -153,7 +162,7 @@ def _fill_tile(
         near = work.near[(j - tile) * rows.size :][: work.near_count[j - tile]]
         here = j - first
         fill.counts[here], fill.excess[here], fill.unmet[here], fill.marginal[here] = _fill_column(
-            costs, rows, j, terms, levels, limits[j], near,
+            costs, rows, j, True, j, terms, levels, limits[j], near,
             work.keys, work.items, fill.places[size:], fill.shares[size:],
         )  # fmt: skip
         size += fill.counts[here]
@@ -182,6 +191,32 @@ def fill_columns(
             )
         fill = Fill(counts, places, shares, excess, unmet, marginal)
         size = _fill_tile(costs, rows, tile, first, terms, levels, limits, work, fill, size)
+    return Fill(
+        counts, resized(places, size, size), resized(shares, size, size), excess, unmet, marginal
+    )
+
+
+@kernel
+def fill_listed(
+    listed: Columns, first: int, last: int, terms: Terms, levels: Array, limits: Array
+) -> Fill:
+    """`fill_columns` from just the pairs below `limits`. A column that needs others is unmet."""
+    width, room, size = last - first, listed.starts[last] - listed.starts[first] + 1, 0
+    counts, excess = np.empty(width, np.int64), np.empty(width)
+    unmet, marginal = np.empty(width), np.empty(width)
+    places, shares = np.empty(room, np.int64), np.empty(room)
+    column, rows = np.empty((levels.size, 1)), np.arange(levels.size)
+    keys, items = np.empty(levels.size), np.empty(levels.size, np.int64)
+    for j in range(first, last):
+        near = listed.places[listed.starts[j] : listed.starts[j + 1]]
+        for index in range(near.size):
+            column[near[index], 0] = listed.values[listed.starts[j] + index]
+        here = j - first
+        counts[here], excess[here], unmet[here], marginal[here] = _fill_column(
+            column, rows, 0, False, j, terms, levels, limits[j], near,
+            keys, items, places[size:], shares[size:],
+        )  # fmt: skip
+        size += counts[here]
     return Fill(
         counts, resized(places, size, size), resized(shares, size, size), excess, unmet, marginal
     )

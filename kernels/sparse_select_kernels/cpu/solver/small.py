@@ -86,7 +86,7 @@ def solve_small(
         iterations += count
         gains, proving = price_rows(costs, rows, terms, prices), prices.copy()
         if terms.euclidean:
-            lower_prices(costs, rows, zero, width, terms, gains, prices, proving)
+            proving = lower_prices(costs, rows, terms, gains, prices)
         bound, error, _ = dual_bound(terms, rows, proving, gains)
         if bound > lower:
             lower, rounding, best_prices = bound, error, proving

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ..access import load, load_costs, store
-from ..jit import Array, hot_subroutine, kernel, subroutine
-from ..simd import LANES, minimum
+from ..jit import Array, kernel, subroutine
 from . import tuning
 from .heap import heapify, pop
-from .scans import write_gains
+from .scans import Costs, lower_toward, write_gains
 from .terms import Terms
 
 # Entries of the greedy search's `state`.
@@ -15,16 +13,9 @@ _OPENED, _IN_LAYER, _LAYER, _MISSES, GREEDY_STATE = range(5)
 EUCLIDEAN_RATIO = 0.5
 
 
-@hot_subroutine
-def _serve_from(costs: Array, row: int, terms: Terms, nearest: Array) -> None:
-    for j in range(0, costs.shape[1], LANES):
-        cost = load(terms.weight, j) * (load_costs(costs, row, j) - load(terms.offset, j))
-        store(nearest, j, minimum(cost, load(nearest, j)))
-
-
 @kernel
 def open_greedily(
-    costs: Array,
+    costs: Costs,
     rows: Array,
     terms: Terms,
     row_count: int,
@@ -32,11 +23,12 @@ def open_greedily(
     nearest: Array,
     levels: Array,
     state: Array,
-) -> None:
+) -> int:
     """Open the best row of each small group of `rows`, which come in random order.
 
     A coverage above 1 is built as that many layers, each a subset of its own. `nearest` holds
     each column's excess cost in the current layer, and `unserved` what that starts from.
+    Returns how many rows it read, which is 0 once it has finished. It stops when a layer ends.
     """
     layers, has_budget = np.ceil(terms.coverage), terms.budget < np.inf
     gains, start = np.empty(tuning.LARGEST_GROUP), 0
@@ -55,12 +47,14 @@ def open_greedily(
             levels[best] = 1.0
             state[_OPENED] += 1
             state[_IN_LAYER] += 1
-            _serve_from(costs, best, terms, nearest)
+            lower_toward(costs, best, terms, 0.0, nearest, nearest)
         is_full = state[_OPENED] * layers >= (state[_LAYER] + 1) * terms.budget
         if is_full or (not has_budget and state[_MISSES] >= tuning.MISSES_TO_STOP):
             state[_LAYER], state[_IN_LAYER], state[_MISSES] = state[_LAYER] + 1, 0, 0
             for j in range(nearest.size):
                 nearest[j] = unserved[j]
+            break
+    return start
 
 
 @subroutine

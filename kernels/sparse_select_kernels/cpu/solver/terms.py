@@ -21,6 +21,16 @@ class Terms(NamedTuple):
     euclidean: bool  # Rows pay for their 2-norm, not their maximum.
 
 
+def padded_width(width: int) -> int:
+    return -(-width // TILE) * TILE
+
+
+def plain_terms(size: int) -> Terms:
+    """Terms under which the excess costs of `size` columns are their raw costs."""
+    columns = np.zeros(size), np.ones(size), np.full(size, np.inf)
+    return Terms(*columns, np.zeros(0), np.zeros(0, bool), np.inf, 1.0, False)
+
+
 @subroutine
 def resized(array: Array, used: int, size: int) -> Array:
     result = np.empty(size, array.dtype)

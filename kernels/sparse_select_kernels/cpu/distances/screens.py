@@ -1,0 +1,109 @@
+"""Mark the pairs that may lie within each target's radius. A screen never misses one."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from ..access import above_bits, load_wide
+from ..jit import Array, hot_subroutine, kernel, subroutine
+from ..simd import MAGNITUDE, WIDE_LANES, Vec, bits, masked_bits, maximum, splat_wide
+from ..solver.terms import TILE
+
+PANEL = WIDE_LANES * TILE  # Targets that a screen takes at once.
+
+
+class Marks(NamedTuple):
+    """For some rows and tiles of targets, a bit for each target."""
+
+    places: Array
+    tiles: Array
+    masks: Array
+
+
+@subroutine
+def _room_for(rows: int, targets: int) -> Marks:
+    most = rows * (targets // TILE)  # Only the pages that get written take memory.
+    return Marks(np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int64))
+
+
+@kernel
+def screen_by_products(
+    candidates: Array, candidate_bars: Array, targets: Array, target_bars: Array
+) -> Marks:
+    """Mark where a float32 inner product exceeds the sum of two bars. Targets fill whole panels."""
+    marks, size = _room_for(len(candidates), len(targets)), 0
+    products = np.empty((len(candidates), PANEL), np.float32)
+    for first in range(0, len(targets), PANEL):
+        np.dot(candidates, targets[first : first + PANEL].T, products)
+        for place in range(len(candidates)):
+            for shift in range(0, PANEL, TILE):
+                mask = above_bits(
+                    products,
+                    place * PANEL + shift,
+                    target_bars,
+                    first + shift,
+                    candidate_bars[place],
+                )
+                marks.places[size], marks.tiles[size] = place, (first + shift) // TILE
+                marks.masks[size] = mask
+                size += mask != 0
+    return Marks(marks.places[:size], marks.tiles[:size], marks.masks[:size])
+
+
+@hot_subroutine
+def _term(difference: Vec, squared: bool) -> Vec:
+    return difference * difference if squared else masked_bits(difference, MAGNITUDE)
+
+
+@hot_subroutine
+def _tile_mask(
+    candidates: Array, place: int, tiles: Array, tile: int, radii: Array, squared: bool
+) -> int:
+    mask, depth, lanes = 0, candidates.shape[1], WIDE_LANES
+    for shift in range(0, TILE, 4 * lanes):
+        sum0 = sum1 = sum2 = sum3 = splat_wide(0.0)
+        for axis in range(depth):
+            at, x = (tile * depth + axis) * TILE + shift, candidates[place, axis]
+            sum0 += _term(load_wide(tiles, at) - x, squared)
+            sum1 += _term(load_wide(tiles, at + lanes) - x, squared)
+            sum2 += _term(load_wide(tiles, at + 2 * lanes) - x, squared)
+            sum3 += _term(load_wide(tiles, at + 3 * lanes) - x, squared)
+        at = tile * TILE + shift
+        low = bits(sum0 <= load_wide(radii, at)) | bits(sum1 <= load_wide(radii, at + lanes)) << 8
+        high = bits(sum2 <= load_wide(radii, at + 2 * lanes))
+        high |= bits(sum3 <= load_wide(radii, at + 3 * lanes)) << 8
+        mask |= (low | high << 16) << shift
+    return mask
+
+
+@kernel
+def screen_by_boxes(
+    candidates: Array,
+    tiles: Array,
+    radii: Array,
+    lows: Array,
+    highs: Array,
+    tile_radii: Array,
+    squared: bool,
+) -> Marks:
+    """Sum squared or absolute differences, except for tiles whose box is out of reach.
+
+    `tiles` is tiles x axes x targets, in whole panels. The boxes' corners are axes x tiles.
+    """
+    marks, size = _room_for(len(candidates), radii.size), 0
+    for first in range(0, len(tiles), WIDE_LANES):
+        for place in range(len(candidates)):
+            to_boxes = splat_wide(0.0)
+            for axis in range(candidates.shape[1]):
+                at, x = axis * len(tiles) + first, candidates[place, axis]
+                outside = maximum(load_wide(lows, at) - x, x - load_wide(highs, at))
+                to_boxes += _term(maximum(outside, 0.0), squared)
+            reached = bits(to_boxes <= load_wide(tile_radii, first))
+            while reached:
+                tile = first + trailing_zeros(reached)
+                mask = _tile_mask(candidates, place, tiles, tile, radii, squared)
+                marks.places[size], marks.tiles[size], marks.masks[size] = place, tile, mask
+                size += mask != 0
+                reached &= reached - 1
+    return Marks(marks.places[:size], marks.tiles[:size], marks.masks[:size])

@@ -1,0 +1,46 @@
+"""Cost sources: the only code that touches costs. `seam` says what each must do."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._checks import numeric_matrix, read_only
+from .._memory import require_memory
+from .._points import Points
+from .dense import DenseCosts
+from .points import PointCosts
+from .seam import CostSource, stored_type
+from .sparse import SparseCosts
+
+_MATRIX = "a matrix of candidates x targets, or a batch of such matrices"
+_ONE_BLOCK = 2**18  # Points with no more distances than this are measured once, in full.
+
+
+def checked_costs(costs: Any) -> Any:
+    """`costs` as `Points` or a source, copied only if its type or order rules out reading it."""
+    if isinstance(costs, Points):
+        return costs
+    if type(costs) is not np.ndarray:
+        if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(costs):
+            return SparseCosts(costs)
+        if (dask := sys.modules.get("dask.array")) and isinstance(costs, dask.Array):
+            from .dask import DaskCosts
+
+            return DaskCosts(costs)
+    array = numeric_matrix(costs, "costs", _MATRIX)
+    dtype = stored_type(array.dtype)
+    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+        require_memory(array.size * dtype.itemsize, f"a C-ordered {dtype} copy of costs")
+        array = np.array(array, dtype, order="C")
+    return DenseCosts(read_only(array))
+
+
+def source_for(costs: Any) -> CostSource:
+    """The source of `checked_costs`. That of points holds memory, so it lasts for one solve."""
+    if not isinstance(costs, Points):
+        return costs
+    source = PointCosts(costs)
+    if costs.shape[0] * costs.shape[1] > _ONE_BLOCK:
+        return source
+    return DenseCosts(read_only(source.gather(np.arange(costs.shape[0]))))

@@ -1,0 +1,74 @@
+"""A matrix in memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparse_select_kernels.cpu.jit import Array
+from sparse_select_kernels.cpu.solver.fill import Fill, fill_columns
+from sparse_select_kernels.cpu.solver.scans import summarise_columns
+from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, TILE, Terms, padded_width
+
+from .blocks import in_blocks
+from .seam import CostSource, Result, Summary, is_valid_cost, joined, refuse_cost
+
+WORK_PER_ENTRY = 0.4
+_ENTRIES_SEARCHED_AT_ONCE = 2**20
+
+
+class DenseCosts(CostSource):
+    """A C-ordered, read-only float32 or float64 matrix, which kernels read in place."""
+
+    def __init__(self, values: Array) -> None:
+        self.values, self.shape = values, values.shape
+
+    @property
+    def row_work(self) -> float:
+        return WORK_PER_ENTRY * self.shape[1]
+
+    def _by_columns(self, kernel: Callable[..., Result], rows: Array, *args: Any) -> list[Result]:
+        return in_blocks(
+            lambda first, last: kernel(self.values, rows, first, last, *args),
+            self.shape[1], rows.size * self.row_work, TILE,
+        )  # fmt: skip
+
+    def summarise(self, rows: Array) -> Summary:
+        summary = self.inspect(rows)
+        if not isinstance(summary, Summary):
+            refuse_cost(*summary)
+        return summary
+
+    def inspect(self, rows: Array) -> Summary | tuple[int, int, float]:
+        """The summary of `rows`, or else the row, column and value of the first bad cost."""
+        others = [np.delete(np.arange(self.shape[0]), rows)] if rows.size < self.shape[0] else []
+        for group in *others, rows:
+            summary = np.repeat([[np.inf], [-np.inf], [0.0]], padded_width(self.shape[1]), axis=1)
+            self._by_columns(summarise_columns, group, *summary)
+            if max(-summary[0].min(), summary[1].max()) > LARGEST_VALUE:
+                return self._first_bad_cost()
+        return Summary(*summary[:, : self.shape[1]])
+
+    def _first_bad_cost(self) -> tuple[int, int, float]:
+        step, first = _ENTRIES_SEARCHED_AT_ONCE // self.shape[1] + 1, 0
+        while (is_valid := is_valid_cost(self.values[first : first + step])).all():
+            first += step
+        row, column = divmod(int(is_valid.argmin()), self.shape[1])
+        return first + row, column, self.values[first + row, column]
+
+    def map(
+        self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
+    ) -> list[Result]:
+        return in_blocks(
+            lambda first, last: kernel(self.values, rows[first:last], *args),
+            rows.size, rows.size * self.row_work,
+        )  # fmt: skip
+
+    def view(self, rows: Array, below: Array) -> Array:
+        return self.values
+
+    def fill(self, rows: Array, terms: Terms, capacity: Array, hint: Array) -> Fill:
+        return joined(self._by_columns(fill_columns, rows, terms, capacity, hint))
+
+    def gather(self, rows: Array) -> Array:
+        return self.values[rows]

@@ -1,0 +1,87 @@
+"""What the solvers ask of a cost source.
+
+`rows` are distinct and ascending. `below` has a raw cost for each column, padded to whole tiles: the
+caller has no use for pairs at or above it, so a source may leave them out.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import numpy as np
+
+from sparse_select_kernels.cpu.jit import Array
+from sparse_select_kernels.cpu.solver.fill import Fill
+from sparse_select_kernels.cpu.solver.scans import Costs
+from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms
+
+Result = TypeVar("Result")
+
+# Work is in rough nanoseconds, and never read from a clock.
+SMALLEST_BLOCK_WORK = 5e4  # What is worth waking a thread for.
+LARGEST_BLOCK_WORK = 7e6  # What may lie between two chances for Ctrl-C.
+
+
+class Summary(NamedTuple):
+    """For each column, over some rows: the least cost, a cap on finite costs, and their count."""
+
+    lowest: Array
+    highest: Array
+    finite: Array
+
+
+class CostSource(ABC):
+    shape: tuple[int, int]
+
+    @property
+    @abstractmethod
+    def row_work(self) -> float:
+        """The work of pricing one row."""
+
+    @abstractmethod
+    def summarise(self, rows: Array) -> Summary:
+        """Also refuse any cost, in any row, that is not a moderate number or +inf."""
+
+    @abstractmethod
+    def map(
+        self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
+    ) -> list[Result]:
+        """`kernel(costs, block, *args)` for blocks that cover `rows`, in their order."""
+
+    @abstractmethod
+    def view(self, rows: Array, below: Array) -> Costs:
+        """Costs that a kernel of this process can read for `rows`."""
+
+    @abstractmethod
+    def fill(self, rows: Array, terms: Terms, capacity: Array, hint: Array) -> Fill:
+        """Serve each column from its cheapest `rows`, which are probably below `hint`."""
+
+    @abstractmethod
+    def gather(self, rows: Array) -> Array:
+        """A few rows, in any order, as a dense matrix."""
+
+    def expect(self, rows: Array, below: Array, later: Array) -> None:  # noqa: B027
+        """Hear that passes over `rows` will stay under `below` now, and mostly under `later`."""
+
+
+def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which kernels read numbers of `dtype`."""
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def is_valid_cost(values: Array) -> Array:
+    return (np.abs(values, dtype=float) <= LARGEST_VALUE) | (values == np.inf)
+
+
+def refuse_cost(row: int, column: int, value: float) -> NoReturn:
+    raise ValueError(
+        f"costs has {value} at row {row}, column {column}; "
+        f"each must be a number within {LARGEST_VALUE:g} of 0, or +inf to forbid a pair"
+    )
+
+
+def joined(parts: list[Any]) -> Any:
+    """Concatenate, field by field, the named tuples of arrays that blocks returned."""
+    if len(parts) == 1:
+        return parts[0]
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))

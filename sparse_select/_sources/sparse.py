@@ -1,0 +1,68 @@
+"""A SciPy sparse matrix, in which a missing entry is a forbidden pair."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparse_select_kernels.cpu.jit import Array
+from sparse_select_kernels.cpu.solver.lists import Lists
+
+from .._checks import real_array
+from .._memory import require_memory
+from .blocks import in_blocks
+from .listed import WORK_PER_PAIR, ListedCosts
+from .seam import Result, Summary, is_valid_cost, refuse_cost
+
+_BYTES_PER_PAIR, _BYTES_PER_LINE = 40, 200
+
+
+class SparseCosts(ListedCosts):
+    def __init__(self, matrix: Any) -> None:
+        if matrix.ndim != 2 or 0 in matrix.shape:
+            raise ValueError(f"costs must be candidates x targets, but has shape {matrix.shape}")
+        self.shape = matrix.shape
+        size = _BYTES_PER_PAIR * matrix.nnz + _BYTES_PER_LINE * sum(self.shape)
+        require_memory(size, "the sparse costs")
+        matrix = _with_stored_zeros(matrix) if matrix.format == "dia" else matrix.tocsr()
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        values, starts = real_array(matrix.data, "costs"), matrix.indptr.astype(np.int64)
+        if not (is_valid := is_valid_cost(values)).all():
+            bad = is_valid.argmin()
+            refuse_cost(np.searchsorted(starts, bad, "right") - 1, matrix.indices[bad], values[bad])
+        kept = np.flatnonzero(values < np.inf)
+        starts = np.searchsorted(kept, starts)
+        columns, values = matrix.indices[kept].astype(np.uint32), values[kept].astype(float)
+        self._lists = Lists(starts[:-1], starts[1:], columns, values)
+
+    @property
+    def row_work(self) -> float:
+        return WORK_PER_PAIR * (self._lists.values.size / self.shape[0] + 4)
+
+    def summarise(self, rows: Array) -> Summary:
+        _, columns, values = self.pairs(rows, self._everywhere(np.inf))
+        lowest, highest = np.repeat([[np.inf], [-np.inf]], self.shape[1], axis=1)
+        np.minimum.at(lowest, columns, values)
+        np.maximum.at(highest, columns, values)
+        return Summary(lowest, highest, np.bincount(columns, minlength=lowest.size).astype(float))
+
+    def map(
+        self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
+    ) -> list[Result]:
+        return in_blocks(
+            lambda first, last: kernel(self._lists, rows[first:last], *args),
+            rows.size, rows.size * self.row_work,
+        )  # fmt: skip
+
+    def view(self, rows: Array, below: Array) -> Lists:
+        return self._lists
+
+
+def _with_stored_zeros(diagonals: Any) -> Any:
+    """SciPy's own conversion drops them, which would forbid the free pairs."""
+    places = np.arange(1, diagonals.data.size + 1).reshape(diagonals.data.shape)
+    matrix = type(diagonals)((places, diagonals.offsets), shape=diagonals.shape).tocsr()
+    matrix.data = diagonals.data.ravel()[matrix.data - 1]
+    return matrix
