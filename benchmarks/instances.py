@@ -43,6 +43,7 @@ FAMILIES: dict[str, Callable[[np.random.Generator, int], Matrix]] = {
     "digits": lambda rng, n: _distances(rng.permutation(load_digits().data)[:n]),
     "cancer": lambda rng, n: _distances(load_breast_cancer().data[:n], "sqeuclidean"),
     "blobs": lambda rng, n: _distances(_blobs(rng, n, 32)),
+    "normal": lambda rng, n: _distances(rng.normal(size=(n, 64))),
     "cosine": lambda rng, n: _distances(_blobs(rng, n, 64), "cosine") - 1,
     "student": lambda rng, n: _distances(rng.standard_t(2, size=(n, 5)), "sqeuclidean"),
     "outlier": lambda rng, n: _distances(_with_far_outlier(rng.random((n, 3))), "sqeuclidean"),

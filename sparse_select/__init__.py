@@ -10,7 +10,8 @@ from ._projections import (
     project_simplex,
     prox_linf,
 )
-from ._results import Checkpoint, Solution, Status
+from ._results import Checkpoint, Selection, Solution, Status
+from ._select import select
 from ._solvers import set_num_threads, solve_budget, solve_pairwise, solve_path, solve_penalized
 from ._tables import Table, read_table
 from ._tree import Tree
@@ -20,6 +21,7 @@ __all__ = [
     "InfeasibleError",
     "LimitWarning",
     "Points",
+    "Selection",
     "Solution",
     "Status",
     "Table",
@@ -31,6 +33,7 @@ __all__ = [
     "project_simplex",
     "prox_linf",
     "read_table",
+    "select",
     "set_num_threads",
     "solve_budget",
     "solve_pairwise",

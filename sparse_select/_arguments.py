@@ -13,7 +13,7 @@ from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms, padded_
 from ._checks import Array, non_negative, number, real_array, require_all
 from ._errors import InfeasibleError
 from ._points import Points
-from ._results import Solution
+from ._results import Selection, Solution
 from ._sources import checked_costs
 
 _NO_BUDGET = object()
@@ -198,9 +198,11 @@ def _model(
 def warm_start_of(shape: tuple[int, int], warm_start: Any) -> Solution | None:
     if warm_start is None:
         return None
+    if isinstance(warm_start, Selection):
+        warm_start = warm_start.relaxation
     if not isinstance(warm_start, Solution):
         raise TypeError(
-            f"warm_start must be a Solution, not a {type(warm_start).__name__}; "
+            f"warm_start must be a Solution or a Selection, not a {type(warm_start).__name__}; "
             "for a batch, wrap one for each problem in each()"
         )
     if (theirs := (warm_start.levels.size, warm_start.prices.size)) != shape:

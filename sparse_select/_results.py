@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Status(StrEnum):
     OPTIMAL = "optimal"
     STATIONARY = "stationary"
+    FEASIBLE = "feasible"
     MAX_ITER = "max_iter"
     TIME_LIMIT = "time_limit"
 
@@ -34,6 +35,11 @@ class Entries(NamedTuple):
     counts: NDArray[np.int64]
     rows: NDArray[np.int64]
     shares: NDArray[np.float64]
+
+
+def _rebuild(result: Any) -> tuple[Any, ...]:
+    """Unpickle through the constructor, which makes the arrays read-only again."""
+    return type(result), tuple(getattr(result, field.name) for field in fields(result))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,11 +86,46 @@ class Solution:
             array.flags.writeable = False
         return matrix
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+    __reduce__ = _rebuild
 
     def __repr__(self) -> str:
         return (
             f"Solution({self.levels.size} candidates x {self.prices.size} targets, {self.status}, "
             f"objective={self.objective:.8g}, gap={self.gap:.1e})"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """A subset of the rows, and a proof of how far from the best it can be.
+
+    Attributes:
+        status: `"optimal"` if `gap` is within `tol`; else `"feasible"`, or the limit that came first.
+        indices: The chosen rows, ascending.
+        labels: For each target, the position in `indices` of its cheapest row; -1 if none serves it.
+        cost: The objective of the subset, penalties included.
+        lower_bound: No subset does better. `relaxation.prices` prove it.
+        gap: `(cost - lower_bound) / (cost - relaxation.floor)`, or 0 if they agree to rounding.
+        history: A `Checkpoint` for each better subset that the search found, and for the end.
+    """
+
+    status: Status
+    indices: NDArray[np.int64]
+    labels: NDArray[np.int64]
+    cost: float
+    lower_bound: float
+    gap: float
+    seconds: float
+    history: tuple[Checkpoint, ...]
+    relaxation: Solution
+
+    def __post_init__(self) -> None:
+        self.indices.flags.writeable = self.labels.flags.writeable = False
+
+    __reduce__ = _rebuild
+
+    def __repr__(self) -> str:
+        return (
+            f"Selection({self.indices.size} of {self.relaxation.levels.size} candidates x "
+            f"{self.labels.size} targets, {self.status}, cost={self.cost:.8g}, gap={self.gap:.1e})"
         )

@@ -5,9 +5,6 @@ pair. Each solver finds shares `0 <= z_ij <= 1` whose columns sum to `coverage`;
 `y_i = max_j z_ij`.
 """
 
-import math
-import time
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,17 +13,15 @@ import numpy as np
 from sparse_select_kernels.cpu.interrupts import holding_interrupts
 from sparse_select_kernels.cpu.threads import set_thread_count
 
-from ._arguments import Batch, Task, warm_start_of
-from ._checks import number, pair_penalties, positive_integer
-from ._errors import LimitWarning
-from ._results import Solution, Status
-from ._solver.batch import Job, solve_all
-from ._solver.limits import Limits
+from ._arguments import Batch
+from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported
+from ._checks import pair_penalties, positive_integer
+from ._results import Solution
+from ._solver.batch import solve_all
 from ._solver.pairwise import solve_all_pairwise
 from ._solver.progress import shown
 
 DEFAULT_TOL = 1e-4
-DEFAULT_MAX_ITER = 1_000_000
 
 
 def solve_budget(
@@ -73,14 +68,14 @@ def solve_budget(
         >>> solution.levels.round(3), round(solution.objective, 3)
         (array([0., 1., 0.]), 2.0)
     """
-    deadline, batch = _deadline(time_limit), Batch(costs)
+    deadline, batch = deadline_after(time_limit), Batch(costs)
     tasks = batch.tasks(
         budget=budget, weights=weights, coverage=coverage,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
     with shown(verbose, len(tasks)) as progress, holding_interrupts():
-        jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
-        return _reported(solve_all(jobs, progress), batch.is_batch)
+        jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
+        return reported(solve_all(jobs, progress), batch.is_batch)
 
 
 def solve_penalized(
@@ -114,14 +109,14 @@ def solve_penalized(
         >>> ss.solve_penalized([[0, 1, 4], [1, 0, 1], [4, 1, 0]], penalty=3).levels.round(3)
         array([0., 1., 0.])
     """
-    deadline, batch = _deadline(time_limit), Batch(costs)
+    deadline, batch = deadline_after(time_limit), Batch(costs)
     tasks = batch.tasks(
         penalty=penalty, norm=norm, weights=weights, coverage=coverage,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
     with shown(verbose, len(tasks)) as progress, holding_interrupts():
-        jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
-        return _reported(solve_all(jobs, progress), batch.is_batch)
+        jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
+        return reported(solve_all(jobs, progress), batch.is_batch)
 
 
 def solve_pairwise(
@@ -154,7 +149,7 @@ def solve_pairwise(
         >>> ss.solve_pairwise([[0, 1, 4], [1, 0, 1], [4, 1, 0]], 0.1, pair_penalty=2).levels
         array([0., 1., 0.])
     """
-    deadline, batch = _deadline(time_limit), Batch(costs)
+    deadline, batch = deadline_after(time_limit), Batch(costs)
     tasks = batch.tasks(
         penalty=penalty, weights=weights,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
@@ -163,8 +158,8 @@ def solve_pairwise(
         lambda shape, value: pair_penalties(value, shape[0]), pair_penalty=pair_penalty
     )
     with shown(verbose, len(tasks)) as progress, holding_interrupts():
-        jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
-        return _reported(solve_all_pairwise(jobs, pairs, progress), batch.is_batch)
+        jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
+        return reported(solve_all_pairwise(jobs, pairs, progress), batch.is_batch)
 
 
 def solve_path(
@@ -199,19 +194,19 @@ def solve_path(
         raise TypeError(f"solve_path got an unexpected keyword argument {min(unknown)!r}")
     if not np.iterable(values):
         raise TypeError(f"solve_path needs a sequence of {name} values, not {values!r}")
-    deadline, batch = _deadline(time_limit), Batch(costs)
+    deadline, batch = deadline_after(time_limit), Batch(costs)
     steps = [batch.tasks(**{name: value}, **terms) for value in values]
     paths: list[list[Solution]] = [[] for _ in batch.matrices]
     with shown(verbose, len(steps) * len(paths)) as progress, holding_interrupts():
         for tasks in steps:
-            jobs = _jobs(batch, tasks, deadline, tol, max_iter, warm_start)
+            jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
             jobs = [
                 job._replace(warm_start=path[-1]) if path else job
                 for job, path in zip(jobs, paths, strict=True)
             ]
             for path, solution in zip(paths, solve_all(jobs, progress), strict=True):
                 path.append(solution)
-    _reported([solution for path in paths for solution in path], is_batch=True)
+    reported([solution for path in paths for solution in path], is_batch=True)
     return paths if batch.is_batch else paths[0]
 
 
@@ -221,40 +216,3 @@ def set_num_threads(count: int | None) -> None:
     Answers do not depend on it.
     """
     set_thread_count(None if count is None else positive_integer(count, "count"))
-
-
-def _deadline(time_limit: float | None) -> float:
-    return (
-        math.inf if time_limit is None else time.perf_counter() + number(time_limit, "time_limit")
-    )
-
-
-def _jobs(
-    batch: Batch, tasks: list[Task], deadline: float, tol: Any, max_iter: Any, warm_start: Any
-) -> list[Job]:
-    tols = batch.checked(lambda _, value: number(value, "tol"), tol=tol)
-    caps = batch.checked(lambda _, value: positive_integer(value, "max_iter"), max_iter=max_iter)
-    starts = batch.checked(warm_start_of, warm_start=warm_start)
-    return [
-        Job(
-            task,
-            Limits(tol, cap, deadline),
-            start,
-            batch.label(index),
-        )
-        for index, (task, tol, cap, start) in enumerate(zip(tasks, tols, caps, starts, strict=True))
-    ]
-
-
-def _reported(solutions: list[Solution], is_batch: bool) -> Any:
-    stopped = [s for s in solutions if s.status in (Status.MAX_ITER, Status.TIME_LIMIT)]
-    if stopped:
-        worst = max(stopped, key=lambda solution: solution.gap)
-        subject = f"{len(stopped)} of {len(solutions)} problems" if is_batch else "the solver"
-        warnings.warn(
-            f"{subject} stopped at {worst.status} with a gap of up to {worst.gap:.1e}; the answer "
-            f"is feasible and its bound holds, but raise {worst.status} to reach tol",
-            LimitWarning,
-            stacklevel=3,
-        )
-    return solutions if is_batch else solutions[0]

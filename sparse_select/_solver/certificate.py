@@ -20,6 +20,7 @@ class Certificate:
         self.upper, self.levels = np.inf, problem.allowed.astype(float)
         self.entries: Entries
         self.floor, self.prices = 0.0, np.zeros(problem.ceiling.size)
+        self.gains = np.zeros(problem.row_count)
         self.floor_prices, self._rounding = self.prices, 0.0
         self.lower = float(terms.penalty[terms.forced].sum())
         if terms.coverage > 1:
@@ -30,7 +31,10 @@ class Certificate:
 
     @property
     def gap(self) -> float:
-        return relative_gap(self.upper, self.lower, self.floor, self._rounding)
+        return self.gap_of(self.upper)
+
+    def gap_of(self, objective: float) -> float:
+        return relative_gap(objective, self.lower, self.floor, self._rounding)
 
     def may_close_gap(self, levels: Array, prices: Array, gains: Array, tol: float) -> bool:
         slack = tol * (self.upper - self.floor)
@@ -45,6 +49,7 @@ class Certificate:
         bound, rounding, _ = dual_bound(problem.terms, problem.rows, prices, gains[problem.rows])
         if bound > self.lower:
             self.lower, self.prices, self._rounding = bound, prices, rounding
+            self.gains = gains
         return gains
 
     def offer_levels(
@@ -52,10 +57,11 @@ class Certificate:
     ) -> float:
         """Make `levels` feasible, and return their objective."""
         levels = fit_levels(self._problem.terms, self._problem.rows, levels, snap)
-        objective, unmet = self._score(levels, caps)
+        objective, unmet = self.score(levels, caps)
         return self._repair(levels, caps, unmet) if unmet else objective
 
-    def _score(self, levels: Array, caps: Array | None) -> tuple[float, float]:
+    def score(self, levels: Array, caps: Array | None) -> tuple[float, float]:
+        """Offer `levels` as they are: their objective, and the most that a column lacks."""
         rows, fill = self._problem.fill(levels, caps)
         objective, norms = score_fill(self._problem.terms, rows, fill)
         if objective < self.upper:
@@ -68,7 +74,7 @@ class Certificate:
         problem, cover, share = self._problem, self._cover, min(unmet, 1.0)
         feasible = self.levels if cover is None else cover
         if problem.terms.euclidean:
-            return self._score(levels + tuning.SNAP * feasible, caps)[0]
+            return self.score(levels + tuning.SNAP * feasible, caps)[0]
         while True:
             raised = np.minimum(levels + share * feasible, 1.0)
             if share == 1 or not problem.fill(raised, caps)[1].unmet.any():
@@ -79,4 +85,4 @@ class Certificate:
             if (slack := budget - feasible.sum()) < -tuning.BUDGET_ROUNDING * budget:
                 return np.inf
             raised += over / (over + max(slack, 0.0)) * (feasible - raised)
-        return self._score(raised, caps)[0]
+        return self.score(raised, caps)[0]

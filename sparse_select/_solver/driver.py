@@ -1,6 +1,6 @@
 """The main loop, shared by every convex problem and every cost source."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -20,38 +20,69 @@ from .start import first_levels, first_prices, warm_prices
 def solve(
     problem: Problem, limits: Limits, warm_start: Solution | None, progress: Progress
 ) -> Solution:
-    certificate, history = Certificate(problem, find_cover(problem, limits)), []
-    for _ in _rounds(problem, certificate, limits, warm_start):
-        values = in_user_units(
-            problem.terms, certificate.upper, certificate.lower, certificate.floor
-        )
-        history.append(Checkpoint(limits.iterations, limits.seconds, *values[:2]))
-        progress.checkpoint(history[-1], certificate.gap)
-        if status := Status.OPTIMAL if certificate.gap <= limits.tol else limits.reached():
-            break
-    assert status
-    return build_solution(problem, certificate, status, tuple(history))
+    relaxation = Relaxation(problem, limits, warm_start, progress)
+    return relaxation.solution(relaxation.run(lambda: relaxation.certificate.gap <= limits.tol))
+
+
+class Relaxation:
+    """A solve that can pause and go on. `levels` are the last iterate's, not always feasible."""
+
+    def __init__(
+        self, problem: Problem, limits: Limits, warm_start: Solution | None, progress: Progress
+    ) -> None:
+        self._problem, self._limits, self._progress = problem, limits, progress
+        self.certificate = Certificate(problem, find_cover(problem, limits))
+        self._rounds = _rounds(problem, self.certificate, limits, warm_start)
+        self.history: list[Checkpoint] = []
+        self._round()
+
+    def _round(self) -> None:
+        self.levels = next(self._rounds)
+        self.history.append(self._checkpoint())
+        self._progress.checkpoint(self.history[-1], self.certificate.gap)
+
+    def _checkpoint(self) -> Checkpoint:
+        best = self.certificate
+        values = in_user_units(self._problem.terms, best.upper, best.lower, best.floor)
+        return Checkpoint(self._limits.iterations, self._limits.seconds, *values[:2])
+
+    def run(self, is_done: Callable[[], bool]) -> Status | None:
+        """Do rounds until `is_done()`, or else return the limit that came first."""
+        while not is_done():
+            if limit := self._limits.reached():
+                return limit
+            self._round()
+        return None
+
+    def solution(self, limit: Status | None) -> Solution:
+        if (now := self._checkpoint()).objective < self.history[-1].objective:
+            self.history.append(now)
+        status = Status.OPTIMAL if not limit or self.certificate.gap <= self._limits.tol else limit
+        return build_solution(self._problem, self.certificate, status, tuple(self.history))
 
 
 def _rounds(
     problem: Problem, certificate: Certificate, limits: Limits, warm_start: Solution | None
-) -> Iterator[None]:
-    """Improve `certificate` for ever, pausing after each pricing of the whole matrix."""
+) -> Iterator[Array]:
+    """Improve `certificate` for ever, and yield the levels after each pricing of the matrix."""
     levels = first_levels(problem, warm_start)
     certificate.offer_levels(levels)
     prices, ratio = first_prices(problem, levels)
     prices = np.maximum(prices, certificate.floor_prices)
+    search = Search(problem, certificate, limits, levels, prices, ratio)
+    search.working_set.announce(prices)
     gains = certificate.offer_prices(prices)
     if warm_start:
         bound, earlier = certificate.lower, warm_prices(problem, warm_start)
         earlier_gains = certificate.offer_prices(earlier)
         if certificate.lower > bound:
-            prices, gains = earlier, earlier_gains
-    search = Search(problem, certificate, limits, levels, prices, ratio)
+            search = Search(problem, certificate, limits, levels, earlier, ratio)
+            gains = earlier_gains
     rounds_unfilled = 0
     while True:
-        yield
+        yield search.levels
         search.advance(gains)
+        search.working_set.announce(search.prices)
         gains = certificate.offer_prices(search.prices)
         rounds_unfilled += 1
         if certificate.gap > limits.tol and (
@@ -80,7 +111,7 @@ def find_cover(problem: Problem, limits: Limits) -> Array | None:
     Forbidden pairs can leave iterates short of a column for ever; mixed with these they are not.
     """
     terms = problem.terms
-    if not problem.has_forbidden_pairs or terms.budget == np.inf:
+    if not problem.may_go_short.any() or terms.budget == np.inf:
         return None
     count_rows = terms._replace(
         weight=np.zeros_like(terms.weight), penalty=np.ones(problem.row_count), budget=np.inf

@@ -29,7 +29,7 @@ class Problem:
         offset = np.zeros(terms.weight.size)
         offset[: self.width] = np.minimum(lowest, terms.outlier[: self.width])
         self.terms = terms._replace(offset=offset)
-        self.has_forbidden_pairs = bool((must_cover & (finite < self.rows.size)).any())
+        self.may_go_short = must_cover & (finite < self.rows.size)
         self.ceiling = start.price_ceilings(self.terms, self.rows.size, highest, finite)
         self.ranges = np.zeros(offset.size)
         self.ranges[: self.width] = np.maximum(highest - offset[: self.width], 0.0)

@@ -40,6 +40,11 @@ class WorkingSet:
     def _caps_above(self, prices: Array, margin: float) -> Array:
         return np.minimum(prices + margin * self._reach * self.spread, self._problem.ceiling)
 
+    def announce(self, prices: Array) -> None:
+        """Tell the source how far prices may rise from `prices`, before it prices them."""
+        later = np.minimum(prices + tuning.LOOKAHEAD * self.spread, self._problem.ceiling)
+        self._problem.expect(prices, later)
+
     def budget_price(self, prices: Array, gains: Array) -> float:
         return dual_bound(self._problem.terms, self.rows, prices, gains[self.rows])[2]
 
@@ -71,7 +76,6 @@ class WorkingSet:
         margin = max(tuning.CAP_MARGIN_PER_ROOT_GAP * np.sqrt(gap), tuning.LEAST_CAP_MARGIN)
         caps = self._caps_above(prices, min(margin, tuning.CAP_MARGIN))
         self.caps = np.maximum(caps, self.caps) if only_grow else caps
-        problem.expect(self.caps, self.caps + tuning.CAP_LOOKAHEAD * self.spread)
         self.rows = self._choose_rows(levels, prices, gains, gap, only_grow)
 
         size = int(_BYTES_PER_PAIR * self._pairs_per_row * self.rows.size)

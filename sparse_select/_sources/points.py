@@ -27,8 +27,10 @@ _FORMS = {
 }
 _FEW_AXES = 5
 _BLOCK_WORK = 2e8
-_ROWS_IN_BLOCK, _PAIRS_IN_BLOCK = 480, 2**21
+_ROWS_IN_BLOCK, _PAIRS_IN_BLOCK = 720, 2**21
 _SAMPLED_ROWS = 128
+_TOLERATED_STALE = 0.001
+_LOOKAHEAD_SHARES = 1.0, 0.7, 0.4, 0.2
 _MOST_KEPT_PAIRS, _MOST_KEPT_SHARE = 6e7, 0.1
 
 
@@ -106,7 +108,7 @@ class PointCosts(ListedCosts):
 
         with self._screens.running():
             pairs_per_row = (
-                self._sampled_count(measured, rows)
+                measured(_sample(rows)).counts.mean()
                 if rows.size > 4 * _SAMPLED_ROWS
                 else is_fresh.sum() / 8
             )
@@ -132,22 +134,20 @@ class PointCosts(ListedCosts):
             self._candidates, rows, self._targets, columns, screen(rows), self._form
         )
 
-    @staticmethod
-    def _sampled_count(measured: Callable[[Array], Pairs], rows: Array) -> float:
-        size = min(_SAMPLED_ROWS, rows.size // 16 + 1)
-        return float(measured(np.random.default_rng(0).choice(rows, size)).counts.mean())
-
     def expect(self, rows: Array, below: Array, later: Array) -> None:
         is_stale = below > self._reach
-        if self._kept and not is_stale.any():
+        if self._kept and is_stale.sum() <= _TOLERATED_STALE * self.shape[1]:
             return
-        reach = np.where(is_stale, later, np.minimum(self._reach, later))
-        sample = np.unique(
-            np.random.default_rng(0).choice(rows, min(_SAMPLED_ROWS, rows.size // 16 + 1))
-        )
-        self._pairs_per_row = float(self.pairs(sample, reach).counts.mean())
-        size = self._pairs_per_row * rows.size
-        if size > min(_MOST_KEPT_PAIRS, _MOST_KEPT_SHARE * self.shape[0] * self.shape[1]):
+        most = min(_MOST_KEPT_PAIRS, _MOST_KEPT_SHARE * self.shape[0] * self.shape[1])
+        for share in _LOOKAHEAD_SHARES:
+            with np.errstate(invalid="ignore"):
+                ahead = np.fmax(below + share * (later - below), below)
+            held = self._reach if share == 1 else np.minimum(self._reach, ahead)
+            reach = np.where(is_stale, ahead, held)
+            self._pairs_per_row = float(self.pairs(_sample(rows), reach).counts.mean())
+            if (size := self._pairs_per_row * rows.size) <= most:
+                break
+        else:
             self._kept, self._reach = None, np.full(reach.size, -np.inf)
             return
         require_memory(int(24 * size), f"keeping {size:,.0f} near pairs")
@@ -156,6 +156,10 @@ class PointCosts(ListedCosts):
         self._kept, self._reach = as_lists(joined(blocks), rows, self.shape[0]), reach
         self._kept_rows[:] = False
         self._kept_rows[rows] = True
+
+
+def _sample(rows: Array) -> Array:
+    return np.unique(np.random.default_rng(0).choice(rows, min(_SAMPLED_ROWS, rows.size // 16 + 1)))
 
 
 def _unit_vectors(points: Array) -> Array:

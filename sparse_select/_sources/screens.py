@@ -57,7 +57,7 @@ class Products:
     def __init__(self, candidates: Array, targets: Array) -> None:
         depth = targets.shape[1]
         self.order = np.arange(len(targets), dtype=np.uint32)
-        self.work_per_entry = 0.1 + 0.012 * depth
+        self.work_per_entry = 0.1 + 0.016 * depth
         # An inner product errs by under `depth` roundings of the norms' product; 16 cover the rest.
         self._error = (depth + 16) * 2.0**-24
         self._centre = np.median(targets[:: len(targets) // _CENTRE_SAMPLE + 1], axis=0).astype(

@@ -63,18 +63,26 @@ def _append(piece: Pairs, cursors: Array, whole: Pairs) -> None:
         cursors[place] += piece.counts[place]
 
 
+def by_column(pairs: Pairs, width: int, cheapest_first: bool = False) -> Columns:
+    """Otherwise each column keeps the order of its rows."""
+    places = np.repeat(np.arange(pairs.counts.size, dtype=np.uint32), pairs.counts)
+    entries = pairs.columns, places, pairs.values
+    if cheapest_first:
+        order = np.argsort(pairs.values)
+        return _bucketed(*(field[order] for field in entries), width)
+    return _bucketed(*entries, width)
+
+
 @kernel
-def by_column(pairs: Pairs, width: int) -> Columns:
+def _bucketed(columns: Array, places: Array, values: Array, width: int) -> Columns:
     starts = np.zeros(width + 2, np.int64)
-    for j in pairs.columns:
+    for j in columns:
         starts[j + 2] += 1
     for j in range(width):
         starts[j + 2] += starts[j + 1]
-    places, values, first = np.empty(pairs.values.size, np.uint32), np.empty(pairs.values.size), 0
-    for place in range(pairs.counts.size):
-        for pair in range(first, first + pairs.counts[place]):
-            target = starts[pairs.columns[pair] + 1]
-            places[target], values[target] = place, pairs.values[pair]
-            starts[pairs.columns[pair] + 1] = target + 1
-        first += pairs.counts[place]
-    return Columns(starts[: width + 1], places, values)
+    result = Columns(starts[: width + 1], np.empty(places.size, np.uint32), np.empty(places.size))
+    for pair in range(columns.size):
+        target = starts[columns[pair] + 1]
+        result.places[target], result.values[target] = places[pair], values[pair]
+        starts[columns[pair] + 1] = target + 1
+    return result

@@ -1,0 +1,1 @@
+"""Local search over subsets, on a core of gathered pairs."""

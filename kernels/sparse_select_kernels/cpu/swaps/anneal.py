@@ -1,0 +1,57 @@
+"""Sweeps of swaps, and under a penalty of lone openings and closings, at falling temperatures."""
+
+import numpy as np
+
+from ..jit import Array, hot_kernel, hot_subroutine, kernel
+from .subset import Core, Subset, best_exit, exchange, recount
+
+_ROUNDING = 1e-13
+
+
+@hot_subroutine
+def _best_move(core: Core, subset: Subset, row: int) -> tuple[float, int, int]:
+    """The best move that involves `row`: its change in the objective, who enters and who leaves."""
+    spare = core.penalty.size
+    if subset.is_open[row]:
+        return np.inf if core.has_budget else subset.loss[row], spare, row
+    span = slice(core.row_start[row], core.row_start[row + 1])
+    gain, loss, leaving = best_exit(subset, core.column[span], core.cost[span])
+    if not core.has_budget and not loss < 0:
+        return core.penalty[row] - gain, row, spare
+    return core.penalty[row] - gain + loss, row, leaving
+
+
+@kernel
+def move_changes(core: Core, subset: Subset) -> Array:
+    changes = np.empty(core.penalty.size)
+    for row in range(changes.size):
+        changes[row] = _best_move(core, subset, row)[0]
+    return changes
+
+
+@hot_kernel
+def sweep(
+    core: Core, subset: Subset, rows: Array, allowances: Array, best: Array, least: float
+) -> tuple[float, float]:
+    """Try each of `rows`, and take its move if that adds less than its allowance.
+
+    Any subset that beats `least` is written to `best`. Returns the last and the least objective.
+    """
+    objective = recount(core, subset)
+    noise = _ROUNDING * objective
+    for trial in range(rows.size + 1):
+        change, entering, leaving = 0.0, 0, 0
+        if trial < rows.size:
+            change, entering, leaving = _best_move(core, subset, rows[trial])
+            if not change < allowances[trial] - noise:
+                continue
+        # Only the foot of a descent is copied; and the end if it ties, so that plateaus get crossed.
+        is_tie = trial == rows.size and objective <= least + noise
+        if is_tie or (change >= 0 and objective < least - noise):
+            least = objective = objective if objective < least - noise else least
+            for row in range(best.size):
+                best[row] = subset.is_open[row]
+        if trial < rows.size:
+            exchange(core, subset, entering, leaving)
+            objective += change
+    return objective, least

@@ -1,0 +1,114 @@
+"""Descents, annealing and crossovers, all on one core."""
+
+import operator
+import time
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sparse_select_kernels.cpu.swaps.anneal import move_changes, sweep
+from sparse_select_kernels.cpu.swaps.crossover import differing_regions
+from sparse_select_kernels.cpu.swaps.subset import READ, Core, Subset, open_subset
+from sparse_select_kernels.cpu.threads import map_in_order
+
+from .._checks import Array
+from . import tuning
+
+_SMALLEST_THREAD_WORK = 2e5
+_TIE = 1e-9
+
+
+def trial_work(core: Core) -> float:
+    pairs = core.cost.size / max(core.penalty.size, 1)
+    return tuning.WORK_PER_ROW + tuning.WORK_PER_PAIR * pairs * (1 + core.coverage) / 2
+
+
+class Chain:
+    """A walk through subsets of a core, and the `best` that it met, which costs `least` there."""
+
+    def __init__(self, core: Core, start: Array) -> None:
+        self.core, self._subset = core, open_subset(core, start)
+        self.best, self.least, self.work = start.copy(), np.inf, 0.0
+        self.walk(np.zeros(0, np.int64), np.zeros(0))
+
+    def walk(self, rows: Array, allowances: Array) -> None:
+        subset = self._subset
+        last, self.least = sweep(self.core, subset, rows, allowances, self.best, self.least)
+        self._is_at_best = last == self.least
+        self.work += rows.size * trial_work(self.core) + tuning.WORK_PER_READ * subset.counts[READ]
+        subset.counts[READ] = 0
+
+    def at_best(self) -> Subset:
+        """Go back to the best subset."""
+        if not self._is_at_best:
+            self._subset, self._is_at_best = open_subset(self.core, self.best), True
+        return self._subset
+
+    def setbacks(self) -> Array:
+        """What the moves that make things worse would add, from the least on."""
+        changes = move_changes(self.core, self.at_best())
+        return np.sort(changes[(changes > _TIE * self.least) & (changes < np.inf)])
+
+
+class Schedule(NamedTuple):
+    start: Array
+    rows: Array  # One sweep.
+    temperature: float
+    cooling: float
+
+
+def _walk_all(chains: list[Chain], walks: list[tuple[Array, Array]], deadline: float) -> None:
+    """In short steps, so that Ctrl-C and the deadline stop every thread."""
+    length, work = walks[0][0].size, trial_work(chains[0].core)
+    threads = int(len(chains) * length * work / _SMALLEST_THREAD_WORK) or 1
+    step = int(tuning.WORK_BETWEEN_INTERRUPTS / work) + 1
+    for first in range(0, length, step):
+        tasks = [
+            partial(chain.walk, rows[first : first + step], allowances[first : first + step])
+            for chain, (rows, allowances) in zip(chains, walks, strict=True)
+        ]
+        map_in_order(operator.call, tasks, threads)
+        if time.perf_counter() >= deadline:
+            break
+
+
+def descend(chains: list[Chain], rows: Array, deadline: float) -> None:
+    """From each chain's best subset, take the improving moves of `rows` until none is left."""
+    for chain in chains:
+        chain.at_best()
+    while chains and time.perf_counter() < deadline:
+        before = [chain.least for chain in chains]
+        _walk_all(chains, [(rows, np.zeros(rows.size))] * len(chains), deadline)
+        chains = [chain for chain, was in zip(chains, before, strict=True) if chain.least < was]
+
+
+def anneal(
+    core: Core, schedules: list[Schedule], length: int, random: np.random.Generator, deadline: float
+) -> list[Chain]:
+    """A chain of `length` trials for each schedule."""
+    chains, walks = [Chain(core, schedule.start) for schedule in schedules], []
+    for _, rows, temperature, cooling in schedules:
+        allowances = np.geomspace(1, 1 / cooling, length) * random.exponential(temperature, length)
+        walks.append((np.resize(random.permutation(rows), length), allowances))
+        quench = min(rows.size, length // 3 + 1)
+        allowances[-quench:] *= np.linspace(1, 0, quench) ** 4
+    _walk_all(chains, walks, deadline)
+    return chains
+
+
+def crossed(one: Chain, other: Chain) -> Chain:
+    """The better subset, with the other's rows in each region where that is no worse."""
+    core, (ours, theirs) = one.core, sorted([one, other], key=lambda chain: chain.least)
+    regions, changes = differing_regions(core, ours.at_best(), theirs.at_best())
+    take = changes <= 0
+    if core.has_budget:  # A region that takes more rows needs one that gives up as many.
+        extra = np.bincount(regions, theirs.best.astype(int) - ours.best, regions.size).astype(int)
+        take &= extra == 0
+        for size in np.unique(extra[extra > 0]):
+            more, fewer = (np.flatnonzero(extra == sign * size) for sign in (1, -1))
+            count = min(more.size, fewer.size)
+            more, fewer = (side[np.argsort(changes[side])[:count]] for side in (more, fewer))
+            take[more] = take[fewer] = changes[more] + changes[fewer] <= 0
+    child = np.where(take[regions], theirs.best, ours.best)
+    return ours if (child == ours.best).all() else Chain(core, child)

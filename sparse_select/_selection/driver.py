@@ -1,0 +1,109 @@
+"""One selection: a first subset, the relaxation, the search, and any more proof that would pay."""
+
+import math
+import time
+
+import numpy as np
+
+from sparse_select_kernels.cpu.solver.bound import in_user_units
+from sparse_select_kernels.cpu.solver.fill import score_fill
+
+from .._checks import Array
+from .._results import Checkpoint, Selection, Solution, Status
+from .._solver.driver import Relaxation
+from .._solver.limits import Limits
+from .._solver.problem import Problem
+from .._solver.progress import Progress
+from . import tuning
+from .generations import Generations
+from .incumbent import Incumbent
+from .neighbourhood import Neighbourhood
+from .rounding import highest_levels
+
+
+def select_subset(
+    problem: Problem,
+    limits: Limits,
+    warm_start: Solution | Selection | None,
+    seed: np.random.SeedSequence,
+    progress: Progress,
+) -> Selection:
+    tol, deadline, history = limits.tol, limits.deadline, []
+    earlier = warm_start.relaxation if isinstance(warm_start, Selection) else warm_start
+    relaxation = Relaxation(problem, limits, earlier, progress)
+    certificate = relaxation.certificate
+
+    def record(cost: float) -> None:
+        values = in_user_units(problem.terms, cost, certificate.lower, certificate.floor)
+        history.append(Checkpoint(limits.iterations, limits.seconds, *values[:2]))
+        progress.checkpoint(history[-1], certificate.gap_of(cost))
+
+    best, random = Incumbent(problem, certificate, record), np.random.default_rng(seed)
+    if isinstance(warm_start, Selection):
+        _offer_rounding(best, np.bincount(warm_start.indices, minlength=problem.row_count))
+    near = _descend_from(best, relaxation.levels, random, math.inf)
+
+    if deadline < math.inf:
+        limits.deadline -= tuning.SEARCH_TIME_SHARE * max(deadline - time.perf_counter(), 0)
+    relaxation.run(lambda: certificate.gap <= tol)
+    limits.deadline = deadline
+    if len(relaxation.history) > 1:
+        near = _descend_from(best, relaxation.levels, random, deadline)
+    if near:
+        Generations(best, near, relaxation.levels, random, deadline).run(tol)
+    was_cut_short = time.perf_counter() >= deadline
+    if best.cost == np.inf:
+        raise RuntimeError(
+            "the search found no subset that serves every target through allowed pairs, and the "
+            "relaxation does not prove that there is none; raise k or time_limit, or pass outlier_cost"
+        )
+
+    def is_settled() -> bool:
+        reach = tuning.CLOSABLE_SHARE * tol * (best.cost - certificate.floor)
+        is_hopeless = certificate.gap <= tol and best.cost - certificate.upper > reach
+        return best.gap <= tol or is_hopeless or certificate.gap <= limits.tol
+
+    limits.tol = tuning.DEEPEST_TOL_SHARE * tol
+    limit = relaxation.run(is_settled) or (Status.TIME_LIMIT if was_cut_short else None)
+    limits.tol = tol
+    record(best.cost)
+    indices = _indices(problem, best.chosen)
+    last = history[-1]
+    return Selection(
+        Status.OPTIMAL if best.gap <= limits.tol else limit or Status.FEASIBLE,
+        indices, _labels(problem, indices), last.objective, last.lower_bound, best.gap,
+        limits.seconds, tuple(history), relaxation.solution(limit),
+    )  # fmt: skip
+
+
+def _offer_rounding(best: Incumbent, levels: Array) -> Array:
+    chosen = highest_levels(best.problem.terms, best.problem.rows, levels, best.shortfalls())
+    best.offer(chosen)
+    return chosen
+
+
+def _descend_from(
+    best: Incumbent, levels: Array, random: np.random.Generator, deadline: float
+) -> Neighbourhood | None:
+    """Round `levels` and swap from there, unless the gap has closed."""
+    start = _offer_rounding(best, levels)
+    if not best.gap:
+        return None
+    near = Neighbourhood(best, start, levels, random)
+    near.settle(start[near.rows], deadline)
+    return near
+
+
+def _indices(problem: Problem, chosen: Array) -> Array:
+    """Under a penalty, a row that serves nobody is not charged, and so not listed."""
+    if problem.terms.budget == np.inf:
+        chosen = score_fill(problem.terms, *problem.fill(chosen.astype(float)))[1]
+    return np.flatnonzero(chosen)
+
+
+def _labels(problem: Problem, indices: Array) -> Array:
+    terms, hint = problem.terms._replace(coverage=1.0), np.full(problem.ceiling.size, -np.inf)
+    fill = problem.source.fill(indices, terms, np.ones(indices.size), hint)
+    labels = np.full(problem.width, -1)
+    labels[fill.counts > 0] = fill.places
+    return labels

@@ -1,0 +1,109 @@
+"""Anneal ever longer chains and cross them, until that stops paying."""
+
+import time
+
+import numpy as np
+
+from .._checks import Array
+from . import tuning
+from .chains import Chain, Schedule, anneal, crossed, descend, trial_work
+from .incumbent import Incumbent
+from .neighbourhood import ROUNDING, Neighbourhood
+from .rounding import drawn
+
+
+class Generations:
+    def __init__(
+        self,
+        best: Incumbent,
+        near: Neighbourhood,
+        levels: Array,
+        random: np.random.Generator,
+        deadline: float,
+    ) -> None:
+        self._best, self._near, self._levels = best, near, levels
+        self._random, self._deadline = random, deadline
+        self._is_contested = (levels > tuning.USED_LEVEL) & (levels < 1 - tuning.USED_LEVEL)
+        per_column = min(
+            tuning.WORK_PER_ENTRY * best.problem.rows.size, tuning.MOST_WORK_PER_COLUMN
+        )
+        self._budget = max(per_column * best.problem.width, tuning.LEAST_WORK)
+
+    def _is_over(self) -> bool:
+        return not self._best.gap or time.perf_counter() >= self._deadline
+
+    def _scan(self) -> bool:
+        work = tuning.SCAN_WORK_SHARE * self._budget
+        return not self._is_over() and self._near.scan(work, self._deadline)
+
+    def run(self, tol: float) -> None:
+        best, near = self._best, self._near
+        self._scan()
+        temperature, idle, hits, costs = self._first_temperature(), 0, 0, [best.cost]
+        affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.core)
+        length = min(tuning.FIRST_SWEEPS * self._sweep().size, affordable)
+        while not self._is_over() and hits < tuning.ENOUGH_HITS:
+            before, spent = best.cost, near.work
+            ends = self._breed(temperature, int(length) + 1)
+            costs.append(best.cost)
+            temperature *= tuning.HEATS[ends.argmin()]
+            budget, idle = self._budget, idle + 1
+            if best.cost < np.inf:
+                temperature = self._first_temperature() if before == np.inf else temperature
+                hits = hits * (best.cost == before) + sum(ends <= best.cost * (1 + ROUNDING))
+                idle *= before - best.cost <= tuning.PROGRESS * (best.cost - best.certificate.lower)
+                if (
+                    best.gap > tol
+                    and costs[-3:][0] - best.cost > tuning.WORTH_MORE * tol * best.cost
+                ):
+                    budget = max(budget, tuning.WORK_PER_EXEMPLAR * best.chosen.sum())
+            growth = min((budget - near.work) / (near.work - spent), tuning.GROWTH)
+            patience = tuning.PATIENCE_WITHIN_TOL if best.gap <= tol else tuning.PATIENCE
+            if idle >= patience or growth < tuning.LEAST_GROWTH:
+                break
+            length *= growth
+        for _ in range(tuning.LAST_SCANS):
+            if not self._scan():
+                break
+
+    def _first_temperature(self) -> float:
+        if self._best.cost == np.inf:
+            return tuning.COVERING_HEAT * self._near.caps.prohibitive
+        setbacks = self._near.best_chain().setbacks()
+        rank = int(tuning.FIRST_HEAT * max(self._best.chosen.sum(), tuning.LEAST_EXEMPLARS))
+        return setbacks[min(rank, setbacks.size - 1)] if setbacks.size else 0.0
+
+    def _sweep(self) -> Array:
+        """Trials of the core's rows, which favour those that the relaxation uses."""
+        is_live = (self._best.live_shortfalls() < np.inf) | self._best.chosen
+        repeats = np.where(self._levels > tuning.USED_LEVEL, tuning.USED_ROW_TRIALS, is_live)
+        return np.repeat(np.arange(self._near.rows.size), repeats[self._near.rows])
+
+    def _breed(self, temperature: float, length: int) -> Array:
+        """One generation. Returns where its chains from fresh roundings ended."""
+        near, random, deadline, sweep = self._near, self._random, self._deadline, self._sweep()
+        core, best, levels = near.core, near.best_chain(), self._levels[near.rows]
+        count = int(best.best.sum()) if core.has_budget else None
+        schedules = [
+            Schedule(
+                drawn(levels, core.forced, count, random), sweep, heat * temperature, tuning.COOLING
+            )
+            for heat in tuning.HEATS
+        ]
+        schedules.append(Schedule(best.best, sweep, tuning.OWN_HEAT * temperature, tuning.COOLING))
+        chains = anneal(core, schedules, length, random, deadline)
+        descend(chains, random.permutation(np.unique(sweep)), deadline)
+        best = self._merged(best, chains)
+        if (contested := np.flatnonzero(self._is_contested[near.rows])).size:
+            schedule = Schedule(best.best, contested, temperature, tuning.CONTESTED_COOLING)
+            length = int(tuning.CONTESTED_LENGTH * length) + 1
+            best = self._merged(best, anneal(core, [schedule] * 2, length, random, deadline))
+        near.settle(best.best, deadline)
+        return np.array([chain.least for chain in chains[:-1]])
+
+    def _merged(self, best: Chain, chains: list[Chain]) -> Chain:
+        for chain in chains:
+            self._near.work += chain.work
+            self._is_contested[self._near.rows[chain.best != best.best]] = True
+            best = crossed(chain, best)
+        return best

@@ -1,0 +1,42 @@
+"""The tuning constants of the subset search. Work is in rough nanoseconds, never from a clock."""
+
+SEARCH_TIME_SHARE = 0.2  # Of what a time limit leaves after the first subset.
+CLOSABLE_SHARE = 0.7  # The bound is raised past `tol` if so much of it may prove the subset.
+DEEPEST_TOL_SHARE = 0.1
+
+# The core.
+ROWS_PER_EXEMPLAR = 6
+LEAST_ROWS = 240
+SURE_SHARE = 0.6  # Of the places that the relaxation's own rows leave: by gain, not by lottery.
+USED_LEVEL = 0.01
+MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds.
+FIRST_DEPTH = 2  # A column's cap starts at the cost of this many units beyond its coverage.
+ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that they would replace.
+
+# Its work, in all: this much an entry of the matrix, within the two limits.
+WORK_PER_ENTRY = 20.0
+LEAST_WORK = 1.2e8
+MOST_WORK_PER_COLUMN = 2e5
+WORK_PER_EXEMPLAR = 4e6  # A subset that is not yet within `tol` may have this much,
+WORTH_MORE = 0.3  # while two generations gain this share of `tol`.
+SCAN_WORK_SHARE = 0.15
+WORK_PER_PAIR, WORK_PER_ROW, WORK_PER_READ = 2.5, 80.0, 1.0
+WORK_BETWEEN_INTERRUPTS = 5e7
+
+LAST_SCANS = 3
+
+# Annealing. A generation has three chains from random roundings, and one from the best subset.
+# Two short ones follow, which try only the rows which chains or the relaxation have disagreed on.
+HEATS = 0.6, 1.0, 1.7  # Their temperatures, over that of the last generation's best.
+OWN_HEAT = 0.8
+CONTESTED_LENGTH = 0.25
+FIRST_HEAT = 0.4  # At first that is the n-th least setback, for n this share of the exemplars,
+LEAST_EXEMPLARS = 16  # or of so many.
+COVERING_HEAT = 0.2  # While no subset is feasible, it is this share of an unserved target's price.
+COOLING, CONTESTED_COOLING = 2.3, 8.0  # From a chain's first temperature to its last.
+FIRST_SWEEPS, FIRST_WORK_SHARE = 3, 0.015  # Whichever is less.
+GROWTH, LEAST_GROWTH = 2.5, 0.6  # Of a chain's length, from one generation to the next.
+USED_ROW_TRIALS = 6  # In a sweep, for each trial of a row that the relaxation does not use.
+ENOUGH_HITS = 6  # Stop once so many chains have found the best subset on their own.
+PATIENCE, PATIENCE_WITHIN_TOL = 5, 4  # Generations without progress,
+PROGRESS = 0.02  # which is a gain of this share of the distance to the bound.
