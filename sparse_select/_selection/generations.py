@@ -41,7 +41,7 @@ class Generations:
         self._scan()
         temperature, idle, hits, costs = self._first_temperature(), 0, 0, [best.cost]
         affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.core)
-        length = min(tuning.FIRST_SWEEPS * self._sweep().size, affordable)
+        length = min(tuning.FIRST_SWEEPS * self._sweep(1).size, affordable)
         while not self._is_over() and hits < tuning.ENOUGH_HITS:
             before, spent = best.cost, near.work
             ends = self._breed(temperature, int(length) + 1)
@@ -73,26 +73,25 @@ class Generations:
         rank = int(tuning.FIRST_HEAT * max(self._best.chosen.sum(), tuning.LEAST_EXEMPLARS))
         return setbacks[min(rank, setbacks.size - 1)] if setbacks.size else 0.0
 
-    def _sweep(self) -> Array:
-        """Trials of the core's rows, which favour those that the relaxation uses."""
+    def _sweep(self, bias: int) -> Array:
+        """The core's live rows, with `bias` trials of each that the relaxation uses."""
         is_live = (self._best.live_shortfalls() < np.inf) | self._best.chosen
-        repeats = np.where(self._levels > tuning.USED_LEVEL, tuning.USED_ROW_TRIALS, is_live)
+        repeats = np.where(self._levels > tuning.USED_LEVEL, bias, is_live)
         return np.repeat(np.arange(self._near.rows.size), repeats[self._near.rows])
 
     def _breed(self, temperature: float, length: int) -> Array:
         """One generation. Returns where its chains from fresh roundings ended."""
-        near, random, deadline, sweep = self._near, self._random, self._deadline, self._sweep()
+        near, random, deadline = self._near, self._random, self._deadline
         core, best, levels = near.core, near.best_chain(), self._levels[near.rows]
         count = int(best.best.sum()) if core.has_budget else None
+        starts = [*(drawn(levels, core.forced, count, random) for _ in tuning.HEATS), best.best]
+        heats, biases = (*tuning.HEATS, tuning.OWN_HEAT), random.permutation(tuning.BIASES)
         schedules = [
-            Schedule(
-                drawn(levels, core.forced, count, random), sweep, heat * temperature, tuning.COOLING
-            )
-            for heat in tuning.HEATS
+            Schedule(start, self._sweep(bias), heat * temperature, tuning.COOLING)
+            for start, heat, bias in zip(starts, heats, biases, strict=True)
         ]
-        schedules.append(Schedule(best.best, sweep, tuning.OWN_HEAT * temperature, tuning.COOLING))
         chains = anneal(core, schedules, length, random, deadline)
-        descend(chains, random.permutation(np.unique(sweep)), deadline)
+        descend(chains, random.permutation(self._sweep(1)), deadline)
         best = self._merged(best, chains)
         if (contested := np.flatnonzero(self._is_contested[near.rows])).size:
             schedule = Schedule(best.best, contested, temperature, tuning.CONTESTED_COOLING)
