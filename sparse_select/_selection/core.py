@@ -58,6 +58,7 @@ def choose_rows(
     chosen: Array,
     levels: Array,
     shortfalls: Array,
+    gap: float,
     caps: Array,
     random: np.random.Generator,
 ) -> Array:
@@ -76,6 +77,10 @@ def choose_rows(
     others = others[np.argsort(shortfalls[others], kind="stable")]
     wanted = min(max(tuning.ROWS_PER_EXEMPLAR * count, tuning.LEAST_ROWS), most)
     room = max(wanted - int(keep.sum()), count)
+    if others.size > room:
+        blind = int(room * min(tuning.BLIND_PER_GAP * gap, tuning.MOST_BLIND))
+        keep[random.choice(others, blind, replace=False)] = True
+        others, room = others[~keep[others]], room - blind
     sure = int(tuning.SURE_SHARE * room)
     keep[others[:sure]] = True
     # The smallest shortfalls crowd around a few spots, so the other places go by a lottery.

@@ -27,7 +27,8 @@ class Neighbourhood:
         if ((levels > 0) != start).any():
             self.caps.cover(np.where(levels > tuning.USED_LEVEL, levels, 0.0))
         held, shortfalls = start | best.chosen, best.live_shortfalls()
-        self._gather(choose_rows(best.problem, held, levels, shortfalls, self.caps.values, random))
+        gap, caps = best.certificate.gap, self.caps.values
+        self._gather(choose_rows(best.problem, held, levels, shortfalls, gap, caps, random))
         self._last = start
 
     def _gather(self, rows: Array) -> None:

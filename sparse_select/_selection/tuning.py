@@ -8,6 +8,7 @@ DEEPEST_TOL_SHARE = 0.1
 ROWS_PER_EXEMPLAR = 6
 LEAST_ROWS = 240
 SURE_SHARE = 0.6  # Of the places that the relaxation's own rows leave: by gain, not by lottery.
+BLIND_PER_GAP, MOST_BLIND = 10.0, 0.75  # While prices are poor, this share goes to any row.
 USED_LEVEL = 0.01
 MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds.
 FIRST_DEPTH = 2  # A column's cap starts at the cost of this many units beyond its coverage.
@@ -16,7 +17,7 @@ ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that the
 # Its work, in all: this much an entry of the matrix, within the two limits.
 WORK_PER_ENTRY = 20.0
 LEAST_WORK = 1.2e8
-MOST_WORK_PER_COLUMN = 2e5
+MOST_WORK_PER_COLUMN = 6e4
 WORK_PER_EXEMPLAR = 4e6  # A subset that is not yet within `tol` may have this much,
 WORTH_MORE = 0.3  # while two generations gain this share of `tol`.
 SCAN_WORK_SHARE = 0.15

@@ -12,7 +12,7 @@ from .._results import Solution
 from .problem import Problem
 
 _GREEDY_SWEEPS = 3
-_GREEDY_BATCH_WORK = 3e8
+_GREEDY_WORK, _GREEDY_BATCH_WORK = 2e9, 3e8
 
 
 def first_levels(problem: Problem, warm_start: Solution | None) -> Array:
@@ -38,13 +38,12 @@ def _open_greedily(problem: Problem, levels: Array) -> None:
     nearest, state = unserved.copy(), np.zeros(start.GREEDY_STATE, np.int64)
     # Few pairs beat a column's nearest so far, so a batch can be as long as all before it.
     size = LARGEST_GROUP
+    to_read = min(problem.rows.size, int(_GREEDY_WORK / problem.source.row_work))
     while order.size:
         deliver_interrupts()
         batch = order[: min(size, int(_GREEDY_BATCH_WORK / problem.source.row_work) + 1)]
         costs = problem.source.view(np.unique(batch), problem.limits(nearest))
-        read = start.open_greedily(
-            costs, batch, terms, problem.rows.size, unserved, nearest, levels, state
-        )
+        read = start.open_greedily(costs, batch, terms, to_read, unserved, nearest, levels, state)
         if not read:
             break
         order, size = order[read:], LARGEST_GROUP if read < batch.size else 2 * size
@@ -54,12 +53,13 @@ def _open_greedily(problem: Problem, levels: Array) -> None:
 
 def first_prices(problem: Problem, levels: Array) -> tuple[Array, float]:
     """Prices that suit `levels`, and the share of itself by which a price is likely to move."""
-    marginal = problem.fill(levels)[1].marginal
+    fill = problem.fill(levels)[1]
+    marginal = fill.marginal
     if problem.terms.euclidean:
         return np.minimum(problem.padded(marginal), problem.ceiling), start.EUCLIDEAN_RATIO
     following = problem.fill(levels, extra_coverage=1.0)[1].marginal
     return start.start_prices(
-        problem.terms, levels, marginal, following, problem.ceiling, problem.scale
+        problem.terms, levels, fill, following, problem.ceiling, problem.scale
     )
 
 

@@ -61,7 +61,7 @@ class CostSource(ABC):
         """A few rows, in any order, as a dense matrix."""
 
     def expect(self, rows: Array, below: Array, later: Array) -> None:  # noqa: B027
-        """Hear that passes over `rows` will stay under `below` now, and mostly under `later`."""
+        """Hear that from now on passes stay within `rows`, and mostly under `below` or `later`."""
 
 
 def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -64,3 +64,34 @@ def audit(solution, costs, *, budget=np.inf, penalty=0.0, norm=np.inf, pair_pena
 
 def _given(value, default):
     return default if value is None else value
+
+
+def subset_cost(costs, rows, penalty=0.0, weights=1.0, coverage=1, outlier_cost=np.inf):
+    rows = np.unique(np.asarray(rows, int))
+    outlier = np.broadcast_to(outlier_cost, (coverage, costs.shape[1]))
+    units = np.sort(np.vstack([costs[rows], outlier]), axis=0)[:coverage]
+    if np.isinf(units).any():
+        return np.inf
+    return (weights * units).sum() + np.broadcast_to(penalty, len(costs))[rows].sum()
+
+
+def audit_selection(selection, costs, k=None, include=(), exclude=(), tol=1e-3, **terms):
+    """Assert that the subset is allowed, and that its cost, labels, bound and gap are as stated."""
+    costs, indices, relaxed = np.asarray(costs, float), selection.indices, selection.relaxation
+    audit(relaxed, costs, budget=k or np.inf, include=include, exclude=exclude, **terms)
+    assert list(indices) == sorted(set(indices))
+    assert indices.size == (k or indices.size)
+    assert set(include) <= set(indices)
+    assert not set(exclude) & set(indices)
+    assert selection.cost == pytest.approx(subset_cost(costs, indices, **terms), rel=1e-10, abs=1e-12)
+
+    nearest, is_served = costs[indices].min(axis=0, initial=np.inf), selection.labels >= 0
+    np.testing.assert_array_equal(is_served, nearest < terms.get("outlier_cost", np.inf))
+    paid = costs[indices[selection.labels[is_served]], np.flatnonzero(is_served)]
+    np.testing.assert_allclose(paid, nearest[is_served], rtol=1e-12)
+
+    rounding = 1e-10 * (abs(selection.cost) + abs(relaxed.floor)) + 1e-150
+    assert selection.lower_bound == pytest.approx(relaxed.lower_bound, abs=rounding)
+    distance, span = selection.cost - selection.lower_bound, selection.cost - relaxed.floor
+    assert selection.gap * span == pytest.approx(distance, abs=rounding)
+    assert (selection.status == "optimal") == (selection.gap <= tol)

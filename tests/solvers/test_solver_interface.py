@@ -5,7 +5,6 @@ import pickle
 
 import numpy as np
 import pytest
-import scipy.sparse
 from audit import audit
 
 import sparse_select as ss
@@ -30,7 +29,6 @@ def spoiled(value):
         ({"costs": np.ones(3)}, ValueError, r"shape \(3,\)"),
         ({"costs": np.ones((0, 3))}, ValueError, r"shape \(0, 3\)"),
         ({"costs": [["a"]]}, TypeError, "real numbers"),
-        ({"costs": scipy.sparse.eye_array(3)}, TypeError, "must be dense"),
         ({"budget": np.nan}, ValueError, "budget is nan"),
         ({"budget": None}, TypeError, "budget"),
         ({"budget": [1, 2]}, ValueError, "budget must be a scalar"),

@@ -67,7 +67,7 @@ def solve_small(
         start.open_greedily(costs, rows, terms, row_count, ceiling, ceiling.copy(), levels, state)
     levels = fit_levels(terms, rows, levels, 0.0)
     upper, best = _serve(costs, terms, levels, no_hint)
-    prices, ratio = start.start_prices(terms, levels, best.marginal, best.marginal, ceiling, 1.0)
+    prices, ratio = start.start_prices(terms, levels, best, best.marginal, ceiling, 1.0)
     spread = start.price_spread(prices, ratio, 1.0, zero == 0)
     counts, columns, excess = gather_pairs(costs, rows, terms, cost_limits(terms, ceiling))
     layout = lay_out(

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..jit import Array, kernel, subroutine
 from . import tuning
+from .fill import Fill
 from .heap import heapify, pop
 from .scans import Costs, lower_toward, write_gains
 from .terms import Terms
@@ -18,13 +19,15 @@ def open_greedily(
     costs: Costs,
     rows: Array,
     terms: Terms,
-    row_count: int,
+    to_read: int,
     unserved: Array,
     nearest: Array,
     levels: Array,
     state: Array,
 ) -> int:
     """Open the best row of each small group of `rows`, which come in random order.
+
+    The groups are sized so that about `to_read` rows are read in all.
 
     A coverage above 1 is built as that many layers, each a subset of its own. `nearest` holds
     each column's excess cost in the current layer, and `unserved` what that starts from.
@@ -34,7 +37,7 @@ def open_greedily(
     gains, start = np.empty(tuning.LARGEST_GROUP), 0
     while start < rows.size and state[_LAYER] < layers and state[_OPENED] + 1 <= terms.budget:
         expected = terms.budget if has_budget else 4 * layers * (state[_IN_LAYER] + 2)
-        size = min(max(int(row_count / expected), tuning.SMALLEST_GROUP), tuning.LARGEST_GROUP)
+        size = min(max(int(to_read / expected), tuning.SMALLEST_GROUP), tuning.LARGEST_GROUP)
         group = rows[start : start + size]
         start += size
         write_gains(costs, group, terms, nearest, gains)
@@ -76,28 +79,37 @@ def _quantile(values: Array, share: float, fallback: float) -> float:
 
 @kernel
 def start_prices(
-    terms: Terms, levels: Array, marginal: Array, following: Array, ceiling: Array, scale: float
+    terms: Terms, levels: Array, fill: Fill, following: Array, ceiling: Array, scale: float
 ) -> tuple[Array, float]:
     """Prices between each column's last unit and its next, and their usual relative distance.
 
     A far outlier, or a huge cost that stands for a forbidden pair, would give a price that no
     optimum has, so prices stop at a few times what a whole row usually earns.
     """
-    prices, ratios = np.zeros(ceiling.size), np.zeros(ceiling.size)
+    prices, ratios, marginal = np.zeros(ceiling.size), np.zeros(ceiling.size), fill.marginal
     opened = unpaid = 0.0
     for i in range(0 if terms.euclidean else levels.size):
         opened += levels[i]
         unpaid += 0.0 if terms.forced[i] else levels[i] * terms.penalty[i] / terms.coverage
     usual = _quantile(marginal, 0.5, _quantile(following, 0.5, scale))
     limit = tuning.START_PRICE_LIMIT * usual * max(marginal.size / max(opened, 1.0), 1.0)
+    servers, losses, entry = np.empty(marginal.size, np.int64), np.zeros(levels.size + 1), -1
     for j in range(marginal.size):
+        entry += fill.counts[j]
+        servers[j] = fill.places[entry] if fill.counts[j] else levels.size
         ratios[j] = following[j] - marginal[j] if following[j] < np.inf else usual
-        prices[j] = min(marginal[j] + tuning.START_PRICE_SHARE * ratios[j], limit)
+        losses[servers[j]] += ratios[j]
+    # A shut row earns about a price on its own column, and an open one must earn no less.
+    least_earned = usual if terms.budget < np.inf else 0.0
+    for j in range(marginal.size):
+        earned = max(tuning.START_PRICE_SHARE * losses[servers[j]], least_earned)
+        share = earned / losses[servers[j]] if earned < losses[servers[j]] else 1.0
+        prices[j] = min(marginal[j] + share * ratios[j], limit)
         unpaid -= max(prices[j] - marginal[j], 0.0)
     surcharge = max(unpaid / marginal.size, 0.0)  # The open rows must earn their penalties.
     for j in range(marginal.size):
         prices[j] = min(prices[j] + surcharge, ceiling[j])
-        ratios[j] = (ratios[j] + surcharge) / prices[j]
+        ratios[j] = (ratios[j] + surcharge) / prices[j] if marginal[j] else 0.0
     return prices, min(_quantile(ratios, 0.5, 1.0), 1.0)
 
 
