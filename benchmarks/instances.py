@@ -69,9 +69,13 @@ def _read_pmed(text: str) -> tuple[Matrix, None]:
     return shortest_path(graph), None
 
 
-def _read_tsplib(text: str) -> tuple[Matrix, None]:
+def _coordinates(text: str) -> Matrix:
     table = text.split("NODE_COORD_SECTION")[1].split("EOF")[0]
-    return np.floor(_distances(np.array(table.split(), dtype=float).reshape(-1, 3)[:, 1:])), None
+    return np.array(table.split(), dtype=float).reshape(-1, 3)[:, 1:]
+
+
+def _read_tsplib(text: str) -> tuple[Matrix, None]:
+    return np.floor(_distances(_coordinates(text))), None
 
 
 def _read_cap(text: str) -> tuple[Matrix, Matrix]:
@@ -99,18 +103,26 @@ def catalogue(data: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def published(data: Path, name: str, budget: float | None = None) -> Instance:
+def _entry_and_text(data: Path, name: str) -> tuple[dict[str, str], str]:
     entry = next(entry for entry in catalogue(data) if entry["name"] == name)
-    text = gzip.decompress((data / "location" / entry["file"]).read_bytes()).decode()
+    return entry, gzip.decompress((data / "location" / entry["file"]).read_bytes()).decode()
+
+
+def tsplib_points(data: Path, name: str) -> Matrix:
+    return _coordinates(_entry_and_text(data, name)[1])
+
+
+def published(data: Path, name: str, budget: float | None = None) -> Instance:
+    entry, text = _entry_and_text(data, name)
     costs, penalty = _READERS[entry["format"]](text)
     return Instance(costs, budget or (float(entry["p"]) if penalty is None else None), penalty)
 
 
-def named(name: str, data: Path | None) -> Instance:
+def named(name: str, data: Path | None, seed: int = 2027) -> Instance:
     """`family-rows-budget`, or a published `name` or `name-budget`."""
     family, *numbers = name.split("-")
     if family in FAMILIES:
-        return synthetic(family, int(numbers[0]), float(numbers[1]))
+        return synthetic(family, int(numbers[0]), float(numbers[1]), seed)
     if data is None:
         pytest.skip("needs --data")
     return published(data, family, float(numbers[0]) if numbers else None)

@@ -13,6 +13,12 @@ def entries(data, belongs):
     return [entry for entry in catalogue(data) if belongs(entry)]
 
 
+def highest_reading(entry):
+    """Optima are printed to a few decimals, which the bound of an integral LP can resolve."""
+    decimals = len(entry["value"].partition(".")[2])
+    return float(entry["value"]) + (10.0**-decimals if decimals else 0)
+
+
 @pytest.mark.parametrize("folder", ["pmed", "cap", "mstar", "kochetov"])
 def test_no_bound_exceeds_a_published_optimum(data, note, folder):
     seconds = []
@@ -23,9 +29,7 @@ def test_no_bound_exceeds_a_published_optimum(data, note, folder):
         else:
             solution = ss.solve_penalized(instance.costs, instance.penalty, tol=1e-6)
         assert solution.status == "optimal", entry["name"]
-        # Optima are printed to a few decimals, which the bound of an integral LP can resolve.
-        last_digit = 10.0 ** -len(entry["value"].partition(".")[2]) if "." in entry["value"] else 0
-        assert solution.lower_bound <= float(entry["value"]) + last_digit, entry["name"]
+        assert solution.lower_bound <= highest_reading(entry), entry["name"]
         seconds.append(solution.seconds)
     note(f"{folder}: {len(seconds)} optimal, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s")
 

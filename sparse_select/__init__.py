@@ -1,5 +1,7 @@
 """Pick the few items that best represent many, with a proof of how good the pick is."""
 
+from typing import TYPE_CHECKING, Any
+
 from ._arguments import each
 from ._errors import InfeasibleError, LimitWarning
 from ._points import Points
@@ -15,6 +17,9 @@ from ._select import select
 from ._solvers import set_num_threads, solve_budget, solve_pairwise, solve_path, solve_penalized
 from ._tables import Table, read_table
 from ._tree import Tree
+
+if TYPE_CHECKING:
+    from ._estimator import ExemplarSelector as ExemplarSelector
 
 __all__ = [
     "Checkpoint",
@@ -40,3 +45,11 @@ __all__ = [
     "solve_path",
     "solve_penalized",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ExemplarSelector":  # It needs scikit-learn, which is optional and slow to import.
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ._estimator import ExemplarSelector
+
+    return ExemplarSelector

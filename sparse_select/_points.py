@@ -30,7 +30,9 @@ class Points:
         if metric not in METRICS:
             raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
         self._metric = metric
-        self._candidates = _coordinates(candidates, "candidates", metric)
+        self._candidates = _coordinates(
+            candidates, "points" if targets is None else "candidates", metric
+        )
         self._targets = (
             self._candidates
             if targets is None or targets is candidates

@@ -100,9 +100,9 @@ class Selection:
     """A subset of the rows, and a proof of how far from the best it can be.
 
     Attributes:
-        status: `"optimal"` if `gap` is within `tol`; else `"feasible"`, or the limit that came first.
+        status: `"optimal"` if `gap <= tol`; else `"feasible"`, or the limit that ended it.
         indices: The chosen rows, ascending.
-        labels: For each target, the position in `indices` of its cheapest row; -1 if none serves it.
+        labels: For each target, the position in `indices` of its cheapest row; -1 if unserved.
         cost: The objective of the subset, penalties included.
         lower_bound: No subset does better. `relaxation.prices` prove it.
         gap: `(cost - lower_bound) / (cost - relaxation.floor)`, or 0 if they agree to rounding.

@@ -54,7 +54,7 @@ def select(
 
     Raises:
         InfeasibleError: No subset meets the constraints.
-        RuntimeError: With forbidden pairs, neither a subset nor a proof that there is none was found.
+        RuntimeError: With forbidden pairs, no subset was found, nor a proof that none exists.
 
     Example:
         >>> import sparse_select as ss
@@ -108,5 +108,5 @@ def _seed(random_state: Any) -> np.random.SeedSequence:
         return np.random.SeedSequence(np.random.default_rng(random_state).integers(2**63))
     except (TypeError, ValueError):
         raise ValueError(
-            f"random_state must be a non-negative integer, a generator or None, not {random_state!r}"
+            f"random_state must be an integer from 0, a generator or None, not {random_state!r}"
         ) from None

@@ -43,6 +43,45 @@ def test_the_demo_runs_as_a_program_and_proves_its_answer():
     assert float(result.stdout.split()[-1].rstrip(".")) == pytest.approx(claimed)
 
 
+def test_select_uses_the_tables_names(run):
+    status, out, err = run("select --costs towns.csv -k 1 --exclude Bath --outlier-cost 3")
+    assert status == 0
+    assert out.splitlines()[-3].split() in (["Ayr", "0", "2"], ["Köln", "2", "2"])
+    assert out.endswith("unserved targets: 1\n")
+    assert "bound" in err
+    result = json.loads(run("select --costs towns.csv --penalty 3 --json --quiet")[1])
+    assert (result["names"], result["labels"], result["cost"]) == (["Bath"], [0, 0, 0], 5)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["--points p1.csv", "--points p2.csv", "--points p5.csv --metric cosine", "--costs p5.csv"],
+)
+def test_a_plot_shows_names_as_they_are_written(run, tmp_path, source):
+    for depth in 1, 2, 5:
+        points = np.random.default_rng(0).random((20, depth))
+        lines = [f"$\\bad{{<{i}$," + ",".join(map(str, point)) for i, point in enumerate(points)]
+        (tmp_path / f"p{depth}.csv").write_text("\n".join(lines))
+    assert run(f"select {source} -k 3 --plot out.svg")[0] == 0
+    assert (tmp_path / "out.svg").read_text().count("$\\bad{&lt;") == 3
+    assert [path.name for path in tmp_path.glob("*out*")] == ["out.svg"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("", "either -k or --penalty"),
+        ("-k 4", "only 3 rows"),
+        ("-k 1 --plot out.txt", "must end in"),
+        ("-k 1 --plot nowhere/out.png", "no folder nowhere"),
+    ],
+)
+def test_select_names_bad_input_before_it_starts(run, options, cause):
+    status, out, err = run(f"select --costs towns.csv {options}")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
 def test_solve_uses_the_tables_names(run):
     status, out, err = run("solve --costs towns.csv --budget 1")
     assert status == 0

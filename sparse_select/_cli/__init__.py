@@ -8,12 +8,13 @@ import click
 
 from .compare import compare
 from .demo import demo
+from .select import select
 from .solve import solve
 
 _USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, RuntimeError, ModuleNotFoundError)
 
 
-@click.group(commands=[demo, solve, compare])
+@click.group(commands=[demo, select, solve, compare])
 @click.version_option(package_name="sparse-select")
 def commands() -> None:
     """Pick the few items that best represent many, with a proof of how good the pick is."""

@@ -1,22 +1,28 @@
 """`sparse-select compare`."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import click
 import numpy as np
 
+from .._checks import Array
 from .._comparison.evaluator import Evaluator, row_sizes
 from .._comparison.isolation import run_isolated
 from .._comparison.peers import peers_for
+from .._memory import require_memory
+from .._points import Points
 from .._solver.progress import explaining_compilation
 from .._solvers import solve_budget, solve_penalized
-from .inputs import Request, json_option, takes_request
+from .._sources import source_for
+from .inputs import Data, json_option, relaxation_model, relaxation_options, takes_data
 from .report import print_json, print_table
 
 
 @click.command()
-@takes_request
+@takes_data
+@relaxation_options
 @click.option(
     "--time-limit",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -25,15 +31,18 @@ from .report import print_json, print_table
     help="Seconds for each method.",
 )
 @json_option
-def compare(request: Request, time_limit: float, as_json: bool) -> None:
+def compare(
+    read: Callable[[], Data], tol: float, time_limit: float, as_json: bool, **options: Any
+) -> None:
     """Time us, the paper's ADMM and cvxpy's solvers on one problem.
 
     Each method's answer is made feasible and measured against the same proven bound.
     """
-    costs, model, tol = request.table.values, request.model, request.tol
-    _compile_kernels(request)
+    solver, model = relaxation_model(**options)
+    costs = _as_matrix(read().costs)
+    _compile_kernels(costs.dtype)
     evaluator = Evaluator(costs, time_limit, **model)
-    ours = request.solve(time_limit=time_limit)
+    ours = solver(costs, **model, tol=tol, time_limit=time_limit)
     levels = row_sizes(ours.assignment, model.get("norm") == 2)
     methods = [_scored(evaluator, "sparse-select", ours.status, ours.seconds, levels)]
     for peer in peers_for(model):
@@ -58,9 +67,18 @@ def compare(request: Request, time_limit: float, as_json: bool) -> None:
     print_table(lines, text_columns=2)
 
 
-def _compile_kernels(request: Request) -> None:
+def _as_matrix(costs: Any) -> Array:
+    """The peers need one, and so we get the same."""
+    if not isinstance(costs, Points):
+        return costs
+    count = costs.shape[0]
+    require_memory(8 * count**2, f"the matrix of distances between {count:,} points")
+    return source_for(costs).gather(np.arange(count))
+
+
+def _compile_kernels(dtype: np.dtype[Any]) -> None:
     """Keep compilation off our clock, by a small problem that takes every path."""
-    costs = (100 * np.random.default_rng(0).random((80, 80))).astype(request.table.values.dtype)
+    costs = (100 * np.random.default_rng(0).random((80, 80))).astype(dtype)
     with explaining_compilation():
         solve_budget(costs, 5, tol=1e-9)
         solve_penalized(costs, 50, norm=2)

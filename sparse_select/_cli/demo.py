@@ -1,19 +1,23 @@
 """`sparse-select demo`."""
 
+from pathlib import Path
+
 import click
 import numpy as np
 
-from .._solvers import solve_budget
-from .._tables import Table
-from .inputs import json_option
-from .report import print_solution
+from .._points import Points
+from .._select import select
+from .inputs import Data, json_option
+from .plot import plot_option, write_plot
+from .report import print_selection
 
 _CUSTOMERS, _TOWNS, _DEPOTS = 2000, 30, 10
 
 
 @click.command()
+@plot_option
 @json_option
-def demo(as_json: bool) -> None:
+def demo(plot: Path | None, as_json: bool) -> None:
     """Place depots among synthetic customers, and check the proof."""
     random = np.random.default_rng(0)
     towns = random.uniform(0, 100, (_TOWNS, 2))
@@ -24,13 +28,18 @@ def demo(as_json: bool) -> None:
             f"Choosing {_DEPOTS} of {_CUSTOMERS} synthetic customers' sites as depots, "
             "to minimise the total distance to a depot.\n"
         )
-    solution = solve_budget(distances, _DEPOTS, tol=1e-6, verbose=True)
+    selection = select(distances, _DEPOTS, tol=1e-6, verbose=True)
     sites = tuple(f"({x:.1f}, {y:.1f})" for x, y in homes)
-    print_solution(solution, Table(distances, sites, sites), as_json)
+    data = Data(Points(homes), sites, sites)
+    print_selection(selection, data, as_json)
     if not as_json:
-        gains = np.maximum(solution.prices - distances, 0).sum(axis=1)
-        bound = solution.prices.sum() - np.sort(gains)[-_DEPOTS:].sum()
+        prices = selection.relaxation.prices
+        gains = np.maximum(prices - distances, 0).sum(axis=1)
+        bound = prices.sum() - np.sort(gains)[-_DEPOTS:].sum()
         click.echo(
-            f"\nChecked from the prices in plain NumPy: no {_DEPOTS} depots cost less than "
-            f"{bound:.10g}."
+            f"\nChecked in plain NumPy: these depots cost "
+            f"{distances[selection.indices].min(axis=0).sum():.10g}, and by the prices no "
+            f"{_DEPOTS} depots cost less than {bound:.10g}."
         )
+    if plot:
+        write_plot(selection, data, plot)

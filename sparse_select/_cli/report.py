@@ -7,8 +7,8 @@ from typing import Any
 import click
 import numpy as np
 
-from .._results import Solution
-from .._tables import Table
+from .._results import Selection, Solution
+from .inputs import Data
 
 _VISIBLE_LEVEL = 5e-5  # Smaller levels would print as zero.
 
@@ -28,57 +28,79 @@ def print_json(fields: dict[str, Any]) -> None:
     click.echo(json.dumps(fields, default=np.ndarray.tolist, allow_nan=False))
 
 
-def print_solution(solution: Solution, table: Table, as_json: bool) -> None:
+def print_solution(solution: Solution, data: Data, as_json: bool) -> None:
     if as_json:
-        print_json(_fields(solution, table))
+        print_json(_fields(solution) | _names(data))
         return
-    rows, width = solution.assignment.shape
-    summary = [
-        ("problem", f"{rows} candidates x {width} targets"),
-        ("status", solution.status),
-        ("objective", f"{solution.objective:.10g}"),
-        ("lower bound", f"{solution.lower_bound:.10g}"),
-        ("gap", f"{solution.gap:.1e}"),
-        ("time", f"{solution.seconds:.3f} s, {solution.n_iter} iterations"),
-    ]
-    print_table(summary, text_columns=2)
+    _print_summary(solution, solution, "objective", solution.objective)
     levels, served = solution.levels, solution.assignment.sum(axis=1)
     listed = sorted(np.flatnonzero(levels >= _VISIBLE_LEVEL), key=lambda row: -levels[row].round(4))
-    lines = [["row", "level", "targets served"]]
-    lines += [[str(row), f"{levels[row]:.4f}", f"{served[row]:.1f}"] for row in listed]
-    if names := table.row_names:
-        for line, name in zip(lines, ["name", *(names[row] for row in listed)], strict=True):
-            line.insert(0, _printable(name))
+    columns = {"level": "{:.4f}", "targets served": "{:.1f}"}
+    _print_rows(data, listed, columns, levels[listed], served[listed])
+
+
+def print_selection(selection: Selection, data: Data, as_json: bool) -> None:
+    rows, labels = selection.indices, selection.labels
+    if as_json:
+        plain = "status", "indices", "labels", "cost", "lower_bound", "gap", "seconds"
+        names = data.row_names and [data.row_names[row] for row in rows]
+        relaxation = _fields(selection.relaxation)
+        print_json(
+            _picked(selection, plain) | {"names": names, "relaxation": relaxation} | _names(data)
+        )
+        return
+    _print_summary(selection, selection.relaxation, "cost", selection.cost)
+    outliers, *served = np.bincount(labels + 1, minlength=rows.size + 1)
+    _print_rows(data, rows, {"targets served": "{}"}, served)
+    if outliers:
+        click.echo(f"\nunserved targets: {outliers}")
+
+
+def _print_summary(
+    result: Solution | Selection, relaxed: Solution, name: str, value: float
+) -> None:
+    summary = [
+        ("problem", f"{relaxed.levels.size} candidates x {relaxed.prices.size} targets"),
+        ("status", result.status),
+        (name, f"{value:.10g}"),
+        ("lower bound", f"{result.lower_bound:.10g}"),
+        ("gap", f"{result.gap:.1e}"),
+        ("time", f"{result.seconds:.3f} s, {relaxed.n_iter} iterations"),
+    ]
+    print_table(summary, text_columns=2)
     click.echo()
+
+
+def _print_rows(data: Data, rows: Any, forms: dict[str, str], *columns: Any) -> None:
+    """A line for each row: its name if it has one, its number, and its value in each column."""
+    lines = [["row", *forms]]
+    for row, *values in zip(rows, *columns, strict=True):
+        lines.append([str(row), *map(str.format, forms.values(), values)])
+    if names := data.row_names:
+        for line, name in zip(lines, ["name", *(names[row] for row in rows)], strict=True):
+            line.insert(0, printable(name))
     print_table(lines, text_columns=1 if names else 0)
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     """Keep a file's control characters from acting on the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
 
 
-def _fields(solution: Solution, table: Table) -> dict[str, Any]:
-    entries = solution.assignment.tocoo()
-    plain = (
-        "status",
-        "objective",
-        "lower_bound",
-        "floor",
-        "gap",
-        "n_iter",
-        "seconds",
-        "levels",
-        "prices",
-    )
-    return {name: getattr(solution, name) for name in plain} | {
-        "assignment": {
-            "shape": entries.shape,
-            "rows": entries.row,
-            "columns": entries.col,
-            "values": entries.data,
-        },
-        "history": [checkpoint._asdict() for checkpoint in solution.history],
-        "row_names": table.row_names,
-        "column_names": table.column_names,
-    }
+def _names(data: Data) -> dict[str, Any]:
+    return {"row_names": data.row_names, "column_names": data.column_names}
+
+
+def _picked(result: Solution | Selection, names: Sequence[str]) -> dict[str, Any]:
+    history = [  # JSON has no infinity, which is the objective until a point is feasible.
+        point._asdict() | ({} if point.objective < np.inf else {"objective": None})
+        for point in result.history
+    ]
+    return {name: getattr(result, name) for name in names} | {"history": history}
+
+
+def _fields(solution: Solution) -> dict[str, Any]:
+    plain = "status", "objective", "lower_bound", "floor", "gap", "n_iter", "seconds"
+    z = solution.assignment.tocoo()
+    assignment = {"shape": z.shape, "rows": z.row, "columns": z.col, "values": z.data}
+    return _picked(solution, (*plain, "levels", "prices")) | {"assignment": assignment}

@@ -2,6 +2,7 @@
 
 import operator
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -58,17 +59,25 @@ class Schedule(NamedTuple):
     cooling: float
 
 
-def _walk_all(chains: list[Chain], walks: list[tuple[Array, Array]], deadline: float) -> None:
-    """In short steps, so that Ctrl-C and the deadline stop every thread."""
-    length, work = walks[0][0].size, trial_work(chains[0].core)
+def _walk_all(
+    chains: list[Chain],
+    length: int,
+    trials_at: Callable[[int, Array], tuple[Array, Array]],
+    deadline: float,
+) -> None:
+    """Walk in short steps, so that Ctrl-C and the deadline stop every thread.
+
+    `trials_at(chain's index, times)` gives rows to try and their allowances.
+    """
+    work = trial_work(chains[0].core)
     threads = int(len(chains) * length * work / _SMALLEST_THREAD_WORK) or 1
     step = int(tuning.WORK_BETWEEN_INTERRUPTS / work) + 1
     for first in range(0, length, step):
-        tasks = [
-            partial(chain.walk, rows[first : first + step], allowances[first : first + step])
-            for chain, (rows, allowances) in zip(chains, walks, strict=True)
+        times = np.arange(first, min(first + step, length))
+        walks = [
+            partial(chain.walk, *trials_at(index, times)) for index, chain in enumerate(chains)
         ]
-        map_in_order(operator.call, tasks, threads)
+        map_in_order(operator.call, walks, threads)
         if time.perf_counter() >= deadline:
             break
 
@@ -79,21 +88,25 @@ def descend(chains: list[Chain], rows: Array, deadline: float) -> None:
         chain.at_best()
     while chains and time.perf_counter() < deadline:
         before = [chain.least for chain in chains]
-        _walk_all(chains, [(rows, np.zeros(rows.size))] * len(chains), deadline)
+        _walk_all(chains, rows.size, lambda _, times: (rows[times], np.zeros(times.size)), deadline)
         chains = [chain for chain, was in zip(chains, before, strict=True) if chain.least < was]
 
 
 def anneal(
     core: Core, schedules: list[Schedule], length: int, random: np.random.Generator, deadline: float
 ) -> list[Chain]:
-    """A chain of `length` trials for each schedule."""
-    chains, walks = [Chain(core, schedule.start) for schedule in schedules], []
-    for _, rows, temperature, cooling in schedules:
-        allowances = np.geomspace(1, 1 / cooling, length) * random.exponential(temperature, length)
-        walks.append((np.resize(random.permutation(rows), length), allowances))
-        quench = min(rows.size, length // 3 + 1)
-        allowances[-quench:] *= np.linspace(1, 0, quench) ** 4
-    _walk_all(chains, walks, deadline)
+    """A chain of `length` trials for each schedule. Its last sweep cools it to zero."""
+    chains = [Chain(core, schedule.start) for schedule in schedules]
+    orders = [random.permutation(schedule.rows) for schedule in schedules]
+
+    def trials_at(index: int, times: Array) -> tuple[Array, Array]:
+        (*_, temperature, cooling), order = schedules[index], orders[index]
+        allowances = random.exponential(temperature, times.size)
+        allowances *= np.exp(-np.log(cooling) / length * times)
+        allowances *= np.minimum((length - 1 - times) / min(order.size, length / 3), 1.0) ** 2
+        return order[times % order.size], allowances
+
+    _walk_all(chains, length, trials_at, deadline)
     return chains
 
 

@@ -17,6 +17,7 @@ from .._solver.progress import Progress
 from . import tuning
 from .generations import Generations
 from .incumbent import Incumbent
+from .labels import cheapest_rows
 from .neighbourhood import Neighbourhood
 from .rounding import highest_levels
 
@@ -55,7 +56,8 @@ def select_subset(
     if best.cost == np.inf:
         raise RuntimeError(
             "the search found no subset that serves every target through allowed pairs, and the "
-            "relaxation does not prove that there is none; raise k or time_limit, or pass outlier_cost"
+            "relaxation does not prove that there is none; raise k or time_limit, "
+            "or pass outlier_cost"
         )
 
     def is_settled() -> bool:
@@ -68,10 +70,11 @@ def select_subset(
     limits.tol = tol
     record(best.cost)
     indices = _indices(problem, best.chosen)
+    labels = cheapest_rows(problem.source, indices, problem.terms.outlier[: problem.width])
     last = history[-1]
     return Selection(
         Status.OPTIMAL if best.gap <= limits.tol else limit or Status.FEASIBLE,
-        indices, _labels(problem, indices), last.objective, last.lower_bound, best.gap,
+        indices, labels, last.objective, last.lower_bound, best.gap,
         limits.seconds, tuple(history), relaxation.solution(limit),
     )  # fmt: skip
 
@@ -99,11 +102,3 @@ def _indices(problem: Problem, chosen: Array) -> Array:
     if problem.terms.budget == np.inf:
         chosen = score_fill(problem.terms, *problem.fill(chosen.astype(float)))[1]
     return np.flatnonzero(chosen)
-
-
-def _labels(problem: Problem, indices: Array) -> Array:
-    terms, hint = problem.terms._replace(coverage=1.0), np.full(problem.ceiling.size, -np.inf)
-    fill = problem.source.fill(indices, terms, np.ones(indices.size), hint)
-    labels = np.full(problem.width, -1)
-    labels[fill.counts > 0] = fill.places
-    return labels

@@ -24,10 +24,9 @@ class Generations:
         self._best, self._near, self._levels = best, near, levels
         self._random, self._deadline = random, deadline
         self._is_contested = (levels > tuning.USED_LEVEL) & (levels < 1 - tuning.USED_LEVEL)
-        per_column = min(
-            tuning.WORK_PER_ENTRY * best.problem.rows.size, tuning.MOST_WORK_PER_COLUMN
-        )
-        self._budget = max(per_column * best.problem.width, tuning.LEAST_WORK)
+        least, most = (work * best.problem.width for work in tuning.WORK_PER_COLUMN)
+        budget = np.clip(tuning.PASSES_OF_WORK * best.problem.pass_work, least, most)
+        self._budget = max(budget, tuning.LEAST_WORK)
 
     def _is_over(self) -> bool:
         return not self._best.gap or time.perf_counter() >= self._deadline
@@ -42,7 +41,7 @@ class Generations:
         temperature, idle, hits, costs = self._first_temperature(), 0, 0, [best.cost]
         affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.core)
         length = min(tuning.FIRST_SWEEPS * self._sweep(1).size, affordable)
-        while not self._is_over() and hits < tuning.ENOUGH_HITS:
+        while not self._is_over() and hits < tuning.ENOUGH_HITS and self._sweep(1).size:
             before, spent = best.cost, near.work
             ends = self._breed(temperature, int(length) + 1)
             costs.append(best.cost)
@@ -56,7 +55,10 @@ class Generations:
                     best.gap > tol
                     and costs[-3:][0] - best.cost > tuning.WORTH_MORE * tol * best.cost
                 ):
-                    budget = max(budget, tuning.WORK_PER_EXEMPLAR * best.chosen.sum())
+                    budget = max(
+                        budget,
+                        min(tuning.WORK_PER_EXEMPLAR * best.chosen.sum(), tuning.MOST_EXTRA_WORK),
+                    )
             growth = min((budget - near.work) / (near.work - spent), tuning.GROWTH)
             patience = tuning.PATIENCE_WITHIN_TOL if best.gap <= tol else tuning.PATIENCE
             if idle >= patience or growth < tuning.LEAST_GROWTH:

@@ -40,7 +40,7 @@ class Neighbourhood:
         return Chain(self.core, chosen[self.rows])
 
     def settle(self, start: Array, deadline: float) -> None:
-        """Descend from `start`, which masks `rows`, until the core is right about where that ends."""
+        """Descend from `start`, a mask of `rows`, until the core is right about the end."""
         while True:
             chain = Chain(self.core, start)
             descend([chain], self._random.permutation(start.size), deadline)

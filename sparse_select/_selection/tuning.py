@@ -14,12 +14,13 @@ MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds
 FIRST_DEPTH = 2  # A column's cap starts at the cost of this many units beyond its coverage.
 ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that they would replace.
 
-# Its work, in all: this much an entry of the matrix, within the two limits.
-WORK_PER_ENTRY = 20.0
+# The search's work in all: that of so many passes over the costs, within these limits.
+PASSES_OF_WORK = 50
 LEAST_WORK = 1.2e8
-MOST_WORK_PER_COLUMN = 6e4
+WORK_PER_COLUMN = 2e4, 6e4
 WORK_PER_EXEMPLAR = 4e6  # A subset that is not yet within `tol` may have this much,
 WORTH_MORE = 0.3  # while two generations gain this share of `tol`.
+MOST_EXTRA_WORK = 2e9
 SCAN_WORK_SHARE = 0.15
 WORK_PER_PAIR, WORK_PER_ROW, WORK_PER_READ = 2.5, 80.0, 1.0
 WORK_BETWEEN_INTERRUPTS = 5e7

@@ -67,7 +67,7 @@ class DaskCosts(ListedCosts):
     ) -> list[Result]:
         # By name, as a pickled kernel would compile again on each worker.
         call = dask.delayed(_Call(kernel.__module__, kernel.__name__, self.shape[0], below, args))
-        tasks = []
+        tasks: list[Any] = []
         for chunks, top, share in self._bands(rows):
             if share.size or not (rows.size or tasks):
                 pieces = [
@@ -95,7 +95,7 @@ def _compute(tasks: list[Any]) -> list[Any]:
 
 def _readable(chunk: Any) -> Array:
     array = real_array(chunk, "costs")
-    return read_only(np.require(array, stored_type(array.dtype), "CA"))
+    return read_only(np.require(array, stored_type(array.dtype), ["C", "A"]))
 
 
 def _inspect(chunk: Any, rows: Array, top: int, left: int) -> Array | tuple[int, int, float]:

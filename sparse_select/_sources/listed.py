@@ -1,5 +1,7 @@
 """What the sources share that hand kernels lists of pairs: sparse matrices, points and Dask."""
 
+from functools import partial
+
 import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
@@ -54,11 +56,8 @@ class ListedCosts(CostSource):
     def _fill_from(self, pairs: Pairs, terms: Terms, capacity: Array, limits: Array) -> Fill:
         width = self.shape[1]
         listed, work = by_column(pairs, width), _FILL_WORK_PER_PAIR * (pairs.values.size + width)
-        return joined(
-            in_blocks(
-                lambda *span: fill_listed(listed, *span, terms, capacity, limits), width, work
-            )
-        )
+        fill = partial(fill_listed, listed, terms=terms, levels=capacity, limits=limits)
+        return joined(in_blocks(fill, width, work))
 
     def _enough(self, rows: Array, terms: Terms, capacity: Array, wanted: Array) -> Array:
         """Limits on the costs that the `wanted` columns use: what they pay with fewer rows."""

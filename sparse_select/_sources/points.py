@@ -75,7 +75,7 @@ class PointCosts(ListedCosts):
             return kernel(as_lists(pairs, block, self.shape[0]), block, *args)
 
         with self._distances.screens.running():
-            columns = np.count_nonzero(is_stale)
+            columns = int(is_stale.sum())
             is_large = rows.size > _SAMPLED_ROWS and rows.size * columns > _BLOCK_PAIRS
             pairs = measured(_sample(rows)).counts.mean() if is_large else columns / 8
             row_work = kept_work + self._fresh_work(columns, pairs)

@@ -1,7 +1,7 @@
 """What the solvers ask of a cost source.
 
-`rows` are distinct and ascending. `below` has a raw cost for each column, padded to whole tiles: the
-caller has no use for pairs at or above it, so a source may leave them out.
+`rows` are distinct and ascending. `below` has a raw cost for each column, padded to whole tiles:
+the caller has no use for pairs at or above it, so a source may leave them out.
 """
 
 from abc import ABC, abstractmethod

@@ -31,7 +31,8 @@ class SparseCosts(ListedCosts):
         values, starts = real_array(matrix.data, "costs"), matrix.indptr.astype(np.int64)
         if not (is_valid := is_valid_cost(values)).all():
             bad = is_valid.argmin()
-            refuse_cost(np.searchsorted(starts, bad, "right") - 1, matrix.indices[bad], values[bad])
+            row = int(np.searchsorted(starts, bad, "right")) - 1
+            refuse_cost(row, matrix.indices[bad], values[bad])
         kept = np.flatnonzero(values < np.inf)
         starts = np.searchsorted(kept, starts)
         columns, values = matrix.indices[kept].astype(np.uint32), values[kept].astype(float)

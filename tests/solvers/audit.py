@@ -83,7 +83,9 @@ def audit_selection(selection, costs, k=None, include=(), exclude=(), tol=1e-3, 
     assert indices.size == (k or indices.size)
     assert set(include) <= set(indices)
     assert not set(exclude) & set(indices)
-    assert selection.cost == pytest.approx(subset_cost(costs, indices, **terms), rel=1e-10, abs=1e-12)
+    assert selection.cost == pytest.approx(
+        subset_cost(costs, indices, **terms), rel=1e-10, abs=1e-12
+    )
 
     nearest, is_served = costs[indices].min(axis=0, initial=np.inf), selection.labels >= 0
     np.testing.assert_array_equal(is_served, nearest < terms.get("outlier_cost", np.inf))

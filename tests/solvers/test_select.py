@@ -153,6 +153,14 @@ def test_many_ties_give_k_distinct_rows_and_the_same_each_time():
     np.testing.assert_array_equal(first.indices, second.indices)
 
 
+@pytest.mark.parametrize("jitter", [0, 1e-12, 1e-7, 1e-4])
+@pytest.mark.parametrize("k", [4, 7, 8])
+def test_repeated_points_on_a_grid_whose_ties_rounding_breaks(jitter, k):
+    rng = np.random.default_rng(0)
+    points = 0.1 * rng.integers(1, 4, size=(300, 2)) + jitter * rng.random((300, 2))
+    assert ss.select(ss.Points(points), k, max_iter=5000).status == "optimal"
+
+
 def test_the_obvious_shapes():
     assert ss.select([[3, 1, 2]], 1).cost == 6
     assert list(ss.select([[3], [1], [2]], 1).indices) == [1]
@@ -181,6 +189,12 @@ def test_a_target_of_no_weight_still_gets_its_nearest_row():
 def test_outliers_have_no_label():
     selection = ss.select(ss.Points([[0], [1], [2], [90]]), 1, outlier_cost=5)
     assert (list(selection.labels), selection.cost) == ([0, 0, 0, -1], 7)
+
+
+def test_no_row_may_be_worth_its_penalty():
+    selection = ss.select(planar(600), penalty=100, outlier_cost=0.1)
+    assert (selection.indices.size, set(selection.labels)) == (0, {-1})
+    assert selection.cost == pytest.approx(60)
 
 
 def test_a_graph_in_pieces_is_infeasible():

@@ -76,8 +76,8 @@ def above_bits(typing: Any, values: Any, start: Any, bars: Any, first: Any, rise
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, bar = (
-            builder.load(_address(context, builder, kind, *place, 64), align=4)
-            for kind, place in ((values, args[:2]), (bars, args[2:4]))
+            builder.load(_address(context, builder, kind, array, index, 64), align=4)
+            for kind, array, index in ((values, *args[:2]), (bars, *args[2:4]))
         )
         bar = builder.fadd(bar, spread(builder, args[4], 64))
         return builder.bitcast(builder.fcmp_ordered(">", value, bar), INDEX)

@@ -14,7 +14,7 @@ EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN = range(4)
 
 
 @inlined
-def _distance(candidates: Array, i: int, targets: Array, j: int, form: int) -> float:
+def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: int) -> float:
     depth, result = candidates.shape[1], 0.0
     whole = depth - depth % (2 * WIDE_LANES)
     if whole:

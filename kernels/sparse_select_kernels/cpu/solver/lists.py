@@ -66,11 +66,8 @@ def _append(piece: Pairs, cursors: Array, whole: Pairs) -> None:
 def by_column(pairs: Pairs, width: int, cheapest_first: bool = False) -> Columns:
     """Otherwise each column keeps the order of its rows."""
     places = np.repeat(np.arange(pairs.counts.size, dtype=np.uint32), pairs.counts)
-    entries = pairs.columns, places, pairs.values
-    if cheapest_first:
-        order = np.argsort(pairs.values)
-        return _bucketed(*(field[order] for field in entries), width)
-    return _bucketed(*entries, width)
+    order = np.argsort(pairs.values) if cheapest_first else slice(None)
+    return _bucketed(pairs.columns[order], places[order], pairs.values[order], width)
 
 
 @kernel

@@ -110,7 +110,8 @@ def start_prices(
     for j in range(marginal.size):
         prices[j] = min(prices[j] + surcharge, ceiling[j])
         ratios[j] = (ratios[j] + surcharge) / prices[j] if marginal[j] else 0.0
-    return prices, min(_quantile(ratios, 0.5, 1.0), 1.0)
+        ratios[j] *= ratios[j] > tuning.TIED_RATIO
+    return prices, min(max(_quantile(ratios, 0.5, 1.0), tuning.LEAST_RATIO), 1.0)
 
 
 @kernel

@@ -45,7 +45,7 @@ def sweep(
             change, entering, leaving = _best_move(core, subset, rows[trial])
             if not change < allowances[trial] - noise:
                 continue
-        # Only the foot of a descent is copied; and the end if it ties, so that plateaus get crossed.
+        # Only the foot of a descent is copied, or an end that ties, so that plateaus get crossed.
         is_tie = trial == rows.size and objective <= least + noise
         if is_tie or (change >= 0 and objective < least - noise):
             least = objective = objective if objective < least - noise else least

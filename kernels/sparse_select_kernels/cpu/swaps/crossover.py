@@ -1,5 +1,7 @@
 """Where two subsets differ, the regions that can be taken from either on their own."""
 
+from typing import Any
+
 import numpy as np
 
 from ..jit import Array, hot_subroutine, kernel
@@ -7,7 +9,7 @@ from .subset import Core, Subset
 
 
 @hot_subroutine
-def _root(parents: Array, row: int) -> int:
+def _root(parents: Array, row: Any) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
         row = parents[row]

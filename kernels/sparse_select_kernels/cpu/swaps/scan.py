@@ -18,7 +18,7 @@ class Swaps(NamedTuple):
 @kernel
 def price_swaps(costs: Costs, rows: Array, terms: Terms, limits: Array, shared: Subset) -> Swaps:
     """The best move that opens each of `rows`, which are shut. `limits` cover the next cheapest."""
-    subset = Subset(*shared[:5], np.zeros(shared.relief.size), *shared[6:])
+    subset = Subset(*shared[:-1], np.zeros(shared.relief.size))
     swaps = Swaps(np.empty(rows.size), np.empty(rows.size, np.int64))
     columns, excess = np.empty(limits.size + 1, np.uint32), np.empty(limits.size + 1)
     for place in range(rows.size):

@@ -26,12 +26,13 @@ class Subset(NamedTuple):
     """Per-row arrays end in a spare entry, the server of units that are bought at their cap."""
 
     is_open: Array
-    members: Array  # The rows that may close come first; `counts[FREE]` of them.
+    members: Array  # The open rows that may close; `counts[FREE]` of them.
+    places: Array  # Where each of those stands in `members`.
     servers: Array  # Columns x (coverage + 1): each one's open rows, cheapest first.
     paid: Array  # Their costs. The last is only in reserve.
     loss: Array  # What closing a row adds to the objective; +inf if it must stay.
-    relief: Array  # Scratch, all zero between uses.
     counts: Array
+    relief: Array  # Scratch, all zero between uses.
 
 
 # Entries of `counts`. The `CHEAPEST` row has the least loss, or nearly. `READ` counts the pairs
@@ -41,7 +42,7 @@ _UNKNOWN = 2**32 - 1
 
 
 @inlined
-def _serve(core: Core, subset: Subset, j: int) -> int:
+def _serve(core: Core, subset: Subset, j: int) -> np.int64:
     """List a column's cheapest open rows, and return how many pairs that read."""
     listed, unit = core.by_column, 0
     first = entry = np.uint64(listed.starts[j])
@@ -93,13 +94,13 @@ def recount(core: Core, subset: Subset) -> float:
 def open_subset(core: Core, is_open: Array) -> Subset:
     rows, width = core.penalty.size, core.cap.size
     subset = Subset(
-        np.zeros(rows + 1, np.uint8), np.empty(rows, np.uint32),
+        np.zeros(rows + 1, np.uint8), np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.int64),
         np.empty((width, core.coverage + 1), np.uint32), np.empty((width, core.coverage + 1)),
-        np.empty(rows + 1), np.zeros(rows + 1),
-        np.zeros(3, np.int64),
+        np.empty(rows + 1), np.zeros(3, np.int64), np.zeros(rows + 1),
     )  # fmt: skip
     for row in range(rows):
         subset.is_open[row], subset.members[subset.counts[FREE]] = is_open[row], row
+        subset.places[row] = subset.counts[FREE]
         subset.counts[FREE] += is_open[row] and not core.forced[row]
     for j in range(width):
         _serve(core, subset, j)
@@ -165,10 +166,9 @@ def _insert(core: Core, subset: Subset, j: int, row: int, cost: float) -> None:
 def exchange(core: Core, subset: Subset, entering: int, leaving: int) -> None:
     """Open one row and close another. The spare row stands for none."""
     spare, free, cheapest = core.penalty.size, subset.counts[FREE], subset.counts[CHEAPEST]
-    least, place = subset.loss[cheapest], free if leaving == spare else 0
-    while place < free and subset.members[place] != leaving:
-        place += 1
-    subset.members[place] = subset.members[free - 1] if entering == spare else entering
+    least, place = subset.loss[cheapest], free if leaving == spare else subset.places[leaving]
+    moved = np.int64(subset.members[free - 1]) if entering == spare else entering
+    subset.members[place], subset.places[moved] = moved, place
     subset.counts[FREE] += int(entering != spare) - int(leaving != spare)
     subset.is_open[entering], subset.is_open[leaving] = 1, 0
     coming = range(np.uint64(core.row_start[entering]), np.uint64(core.row_start[entering + 1]))

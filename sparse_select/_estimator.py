@@ -1,0 +1,170 @@
+"""The scikit-learn estimator over `select`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from sparse_select_kernels.cpu.interrupts import holding_interrupts
+
+from ._checks import Array, non_negative, number, positive_integer
+from ._extras import import_extra
+from ._memory import require_memory
+from ._points import METRICS, Points
+from ._select import DEFAULT_SELECT_TOL, select
+from ._selection.labels import cheapest_rows
+from ._sources import checked_costs, source_for
+from ._sources.seam import CostSource
+
+import_extra("sklearn", "sklearn")
+
+from sklearn import base  # noqa: E402
+from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+_FLOATS = [np.float64, np.float32]
+
+
+class ExemplarSelector(
+    base.ClassNamePrefixFeaturesOutMixin,
+    base.TransformerMixin,
+    base.ClusterMixin,
+    base.BaseEstimator,
+):
+    """k-medoids clustering, with a proof of how far from the best clustering it can be.
+
+    Args:
+        n_clusters: How many exemplars to choose.
+        penalty: What an exemplar costs. If given, it decides their number, not `n_clusters`.
+        metric: One of those of `Points`, or `"precomputed"`, where `X[i, j]` is the distance of
+            sample `i` to training sample `j`.
+        outlier_cost: A sample this far from every exemplar costs just this, and has the label -1.
+
+    The other arguments are those of `select`.
+
+    Attributes:
+        medoid_indices_: The training sample behind each cluster. Clusters are in the order of
+            their centres' coordinates, so shuffling the samples changes no label.
+        cluster_centers_: Those samples; None for precomputed distances.
+        labels_: Each training sample's cluster.
+        inertia_: The weighted sum of the distances to the exemplars, without penalties.
+        lower_bound_, gap_: The proof, which is about `inertia_` plus any penalties.
+
+    Example:
+        >>> import sparse_select as ss
+        >>> model = ss.ExemplarSelector(2).fit([[0], [1], [2], [10], [11], [12]])
+        >>> model.medoid_indices_, model.predict([[3], [9]]), model.inertia_
+        (array([1, 4]), array([0, 1]), 4.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        penalty: float | None = None,
+        metric: str = "euclidean",
+        outlier_cost: float | None = None,
+        tol: float = DEFAULT_SELECT_TOL,
+        time_limit: float | None = None,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters, self.penalty, self.metric = n_clusters, penalty, metric
+        self.outlier_cost, self.tol, self.time_limit = outlier_cost, tol, time_limit
+        self.verbose, self.random_state = verbose, random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ExemplarSelector":
+        """Choose exemplars. A weight of 2 repeats a sample, and a weight of 0 removes it."""
+        if self.metric not in (metrics := (*METRICS, "precomputed")):
+            raise ValueError(f"metric must be one of {', '.join(metrics)}, not {self.metric!r}")
+        X = validate_data(self, X, dtype=_FLOATS)
+        costs, samples, weights = self._problem(X, _weights(sample_weight, len(X)))
+        penalty = None if self.penalty is None else number(self.penalty, "penalty")
+        outlier = None if self.outlier_cost is None else number(self.outlier_cost, "outlier_cost")
+        selection = select(
+            costs, self._count(len(X), samples.size) if penalty is None else None,
+            penalty=penalty, weights=weights, outlier_cost=outlier,
+            tol=self.tol, time_limit=self.time_limit, verbose=self.verbose,
+            random_state=check_random_state(self.random_state).randint(2**31 - 1),
+        )  # fmt: skip
+        if not selection.indices.size:
+            raise ValueError("no exemplar is worth its penalty; lower it, or raise outlier_cost")
+        self.medoid_indices_ = samples[selection.indices]
+        self.cluster_centers_ = None if self.metric == "precomputed" else X[self.medoid_indices_]
+        self.inertia_ = selection.cost - (penalty or 0.0) * selection.indices.size
+        self.lower_bound_, self.gap_ = selection.lower_bound, selection.gap
+        self._n_features_out = selection.indices.size
+        self.labels_ = self._labels(X)
+        return self
+
+    def _problem(self, X: Array, weights: Array) -> tuple[Any, Array, Array]:
+        """The costs among the samples that count, with their indices and weights."""
+        samples = np.flatnonzero(weights)
+        if self.metric == "precomputed":
+            if len(X) != X.shape[1]:
+                raise ValueError(f"precomputed distances must be square, not {X.shape}")
+            return (
+                X.T if weights.all() else X.T[np.ix_(samples, samples)],
+                samples,
+                weights[samples],
+            )
+        Points(X, metric=self.metric)  # Names a bad row by the caller's numbering.
+        distinct, first, copies = np.unique(X[samples], True, True, axis=0)
+        merged = np.bincount(copies.ravel(), weights[samples])
+        return Points(distinct, metric=self.metric), samples[first], merged
+
+    def _count(self, samples: int, distinct: int) -> int:
+        if (count := positive_integer(self.n_clusters, "n_clusters")) > samples:
+            raise ValueError(f"n_samples={samples} should be >= n_clusters={count}")
+        if count > distinct:
+            message = f"only {distinct} distinct samples have weight, so there are no more clusters"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return min(count, distinct)
+
+    def _to_exemplars(self, X: Array) -> CostSource:
+        if self.metric == "precomputed":
+            return checked_costs(X[:, self.medoid_indices_].T)
+        return source_for(Points(self.cluster_centers_, X, self.metric))
+
+    @holding_interrupts()
+    def _labels(self, X: Array) -> Array:
+        outlier = np.inf if self.outlier_cost is None else self.outlier_cost
+        return cheapest_rows(self._to_exemplars(X), np.arange(self._n_features_out), outlier)
+
+    def _checked(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=_FLOATS, reset=False)
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each sample's nearest exemplar, or -1 for an outlier."""
+        return self._labels(self._checked(X))
+
+    def transform(self, X: Any) -> Array:
+        """Each sample's distance to each exemplar."""
+        X, count = self._checked(X), self._n_features_out
+        require_memory(16 * len(X) * count, "the distances to the exemplars")
+        return self._to_exemplars(X).gather(np.arange(count)).T.astype(X.dtype, copy=False)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of `X`."""
+        nearest = self.transform(X).min(axis=1)
+        paid = nearest if self.outlier_cost is None else np.minimum(nearest, self.outlier_cost)
+        return -float(_weights(sample_weight, paid.size) @ paid)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _weights(sample_weight: Any, count: int) -> Array:
+    if sample_weight is None:
+        return np.ones(count)
+    if (shape := np.asarray(sample_weight).shape) not in ((), (count,)):
+        raise ValueError(f"sample_weight must have shape {(count,)}, not {shape}")
+    weights = non_negative(sample_weight, "sample_weight", (count,), finite=True)
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every sample")
+    return weights
