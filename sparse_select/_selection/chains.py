@@ -46,6 +46,10 @@ class Chain:
             self._subset, self._is_at_best = open_subset(self.core, self.best), True
         return self._subset
 
+    def ties(self) -> int:
+        """How many moves would change nothing."""
+        return int((np.abs(move_changes(self.core, self.at_best())) <= _TIE * self.least).sum())
+
     def setbacks(self) -> Array:
         """What the moves that make things worse would add, from the least on."""
         changes = move_changes(self.core, self.at_best())

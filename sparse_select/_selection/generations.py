@@ -46,19 +46,12 @@ class Generations:
             ends = self._breed(temperature, int(length) + 1)
             costs.append(best.cost)
             temperature *= tuning.HEATS[ends.argmin()]
-            budget, idle = self._budget, idle + 1
+            idle += 1
             if best.cost < np.inf:
                 temperature = self._first_temperature() if before == np.inf else temperature
                 hits = hits * (best.cost == before) + sum(ends <= best.cost * (1 + ROUNDING))
                 idle *= before - best.cost <= tuning.PROGRESS * (best.cost - best.certificate.lower)
-                if (
-                    best.gap > tol
-                    and costs[-3:][0] - best.cost > tuning.WORTH_MORE * tol * best.cost
-                ):
-                    budget = max(
-                        budget,
-                        min(tuning.WORK_PER_EXEMPLAR * best.chosen.sum(), tuning.MOST_EXTRA_WORK),
-                    )
+            budget = max(self._budget, self._extra_budget(tol, earlier_cost=costs[-3:][0]))
             growth = min((budget - near.work) / (near.work - spent), tuning.GROWTH)
             patience = tuning.PATIENCE_WITHIN_TOL if best.gap <= tol else tuning.PATIENCE
             if idle >= patience or growth < tuning.LEAST_GROWTH:
@@ -67,6 +60,14 @@ class Generations:
         for _ in range(tuning.LAST_SCANS):
             if not self._scan():
                 break
+
+    def _extra_budget(self, tol: float, earlier_cost: float) -> float:
+        best = self._best
+        if best.cost == np.inf:
+            return tuning.MOST_EXTRA_WORK
+        if best.gap <= tol or earlier_cost - best.cost <= tuning.WORTH_MORE * tol * best.cost:
+            return 0.0
+        return min(tuning.WORK_PER_TIE * self._near.best_chain().ties(), tuning.MOST_EXTRA_WORK)
 
     def _first_temperature(self) -> float:
         if self._best.cost == np.inf:

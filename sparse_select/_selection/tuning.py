@@ -18,8 +18,9 @@ ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that the
 PASSES_OF_WORK = 50
 LEAST_WORK = 1.2e8
 WORK_PER_COLUMN = 2e4, 6e4
-WORK_PER_EXEMPLAR = 4e6  # A subset that is not yet within `tol` may have this much,
-WORTH_MORE = 0.3  # while two generations gain this share of `tol`.
+# Ties make plateaus, which take long walks to cross. So a subset that is not yet within `tol` may
+# have this much for each neutral move, while two generations gain a share of `tol`.
+WORK_PER_TIE, WORTH_MORE = 1.3e7, 0.3
 MOST_EXTRA_WORK = 2e9
 SCAN_WORK_SHARE = 0.15
 WORK_PER_PAIR, WORK_PER_ROW, WORK_PER_READ = 2.5, 80.0, 1.0

@@ -182,7 +182,7 @@ def exchange(core: Core, subset: Subset, entering: int, leaving: int) -> None:
     for pair in going:
         j = core.column[pair]
         if subset.servers[j, core.coverage] == _UNKNOWN:
-            read += _serve(core, subset, j)
+            read += int(_serve(core, subset, j))
             _book(core, subset, j, 1.0)
     subset.counts[READ] += read
     if cheapest in (leaving, spare) or subset.loss[cheapest] > least:
