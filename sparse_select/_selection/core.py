@@ -6,7 +6,7 @@ at that cap. The core so never overstates a subset's cost. Where it understates 
 
 import numpy as np
 
-from sparse_select_kernels.cpu.solver.lists import by_column
+from sparse_select_kernels.cpu.solver.lists import by_column, sort_columns
 from sparse_select_kernels.cpu.swaps.subset import Core
 
 from .._checks import Array
@@ -47,7 +47,7 @@ def gather_core(problem: Problem, rows: Array, caps: Array) -> Core:
     require_memory(_BYTES_PER_PAIR * pairs.values.size, f"swaps on {pairs.values.size:,} pairs")
     starts = np.cumsum(np.concatenate([[0], pairs.counts, [0]]))
     return Core(
-        starts, pairs.columns, pairs.values, by_column(pairs, problem.width, True),
+        starts, pairs.columns, pairs.values, sort_columns(by_column(pairs, problem.width)),
         caps[: problem.width], terms.penalty[rows], terms.forced[rows],
         int(terms.coverage), bool(terms.budget < np.inf),
     )  # fmt: skip

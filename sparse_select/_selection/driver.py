@@ -42,14 +42,14 @@ def select_subset(
     best, random = Incumbent(problem, certificate, record), np.random.default_rng(seed)
     if isinstance(warm_start, Selection):
         _offer_rounding(best, np.bincount(warm_start.indices, minlength=problem.row_count))
-    near = _descend_from(best, relaxation.levels, random, math.inf)
+    near = _descend_from(best, relaxation.levels, random)
 
     if deadline < math.inf:
         limits.deadline -= tuning.SEARCH_TIME_SHARE * max(deadline - time.perf_counter(), 0)
     relaxation.run(lambda: certificate.gap <= tol)
     limits.deadline = deadline
     if len(relaxation.history) > 1:
-        near = _descend_from(best, relaxation.levels, random, deadline)
+        near = _descend_from(best, relaxation.levels, random)
     if near:
         Generations(best, near, relaxation.levels, random, deadline).run(tol)
     was_cut_short = time.perf_counter() >= deadline
@@ -86,14 +86,14 @@ def _offer_rounding(best: Incumbent, levels: Array) -> Array:
 
 
 def _descend_from(
-    best: Incumbent, levels: Array, random: np.random.Generator, deadline: float
+    best: Incumbent, levels: Array, random: np.random.Generator
 ) -> Neighbourhood | None:
-    """Round `levels` and swap from there, unless the gap has closed."""
+    """Round `levels` and swap from there, unless the gap has closed. No deadline stops this."""
     start = _offer_rounding(best, levels)
     if not best.gap:
         return None
     near = Neighbourhood(best, start, levels, random)
-    near.settle(start[near.rows], deadline)
+    near.settle(start[near.rows], math.inf)
     return near
 
 

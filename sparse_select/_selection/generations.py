@@ -38,20 +38,19 @@ class Generations:
     def run(self, tol: float) -> None:
         best, near = self._best, self._near
         self._scan()
-        temperature, idle, hits, costs = self._first_temperature(), 0, 0, [best.cost]
+        temperature, idle, hits = self._first_temperature(), 0, 0
         affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.core)
         length = min(tuning.FIRST_SWEEPS * self._sweep(1).size, affordable)
         while not self._is_over() and hits < tuning.ENOUGH_HITS and self._sweep(1).size:
             before, spent = best.cost, near.work
             ends = self._breed(temperature, int(length) + 1)
-            costs.append(best.cost)
             temperature *= tuning.HEATS[ends.argmin()]
             idle += 1
             if best.cost < np.inf:
                 temperature = self._first_temperature() if before == np.inf else temperature
                 hits = hits * (best.cost == before) + sum(ends <= best.cost * (1 + ROUNDING))
                 idle *= before - best.cost <= tuning.PROGRESS * (best.cost - best.certificate.lower)
-            budget = max(self._budget, self._extra_budget(tol, earlier_cost=costs[-3:][0]))
+            budget = max(self._budget, self._extra_budget(tol))
             growth = min((budget - near.work) / (near.work - spent), tuning.GROWTH)
             patience = tuning.PATIENCE_WITHIN_TOL if best.gap <= tol else tuning.PATIENCE
             if idle >= patience or growth < tuning.LEAST_GROWTH:
@@ -61,11 +60,11 @@ class Generations:
             if not self._scan():
                 break
 
-    def _extra_budget(self, tol: float, earlier_cost: float) -> float:
+    def _extra_budget(self, tol: float) -> float:
         best = self._best
         if best.cost == np.inf:
             return tuning.MOST_EXTRA_WORK
-        if best.gap <= tol or earlier_cost - best.cost <= tuning.WORTH_MORE * tol * best.cost:
+        if best.gap <= tol:
             return 0.0
         return min(tuning.WORK_PER_TIE * self._near.best_chain().ties(), tuning.MOST_EXTRA_WORK)
 

@@ -6,7 +6,8 @@ from sparse_select_kernels.cpu.solver.scans import gather_pairs
 from sparse_select_kernels.cpu.solver.terms import padded_width, plain_terms
 
 from .._checks import Array
-from .._sources.seam import CostSource, joined
+from .._sources.blocks import joined
+from .._sources.seam import CostSource
 
 
 def cheapest_rows(source: CostSource, rows: Array, outlier: Array | float) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from sparse_select_kernels.cpu.swaps.scan import price_swaps
 
 from .._checks import Array
-from .._sources.seam import joined
+from .._sources.blocks import joined
 from . import tuning
 from .chains import Chain, descend, trial_work
 from .core import Caps, choose_rows, gather_core

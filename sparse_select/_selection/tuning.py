@@ -19,8 +19,8 @@ PASSES_OF_WORK = 50
 LEAST_WORK = 1.2e8
 WORK_PER_COLUMN = 2e4, 6e4
 # Ties make plateaus, which take long walks to cross. So a subset that is not yet within `tol` may
-# have this much for each neutral move, while two generations gain a share of `tol`.
-WORK_PER_TIE, WORTH_MORE = 1.3e7, 0.3
+# have this much for each neutral move.
+WORK_PER_TIE = 1.1e7
 MOST_EXTRA_WORK = 2e9
 SCAN_WORK_SHARE = 0.15
 WORK_PER_PAIR, WORK_PER_ROW, WORK_PER_READ = 2.5, 80.0, 1.0

@@ -13,7 +13,8 @@ from sparse_select_kernels.cpu.solver.lists import Pairs
 from sparse_select_kernels.cpu.solver.terms import Terms
 
 from .._errors import InfeasibleError
-from .._sources.seam import CostSource, joined
+from .._sources.blocks import joined
+from .._sources.seam import CostSource
 
 
 class Problem:

@@ -10,8 +10,8 @@ from sparse_select_kernels.cpu.solver.fill import Fill, fill_columns
 from sparse_select_kernels.cpu.solver.scans import summarise_columns
 from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, TILE, Terms, padded_width
 
-from .blocks import in_blocks
-from .seam import CostSource, Result, Summary, is_valid_cost, joined, refuse_cost
+from .blocks import in_blocks, joined
+from .seam import CostSource, Result, Summary, is_valid_cost, refuse_cost
 
 WORK_PER_ENTRY = 0.4
 _ENTRIES_SEARCHED_AT_ONCE = 2**20

@@ -10,8 +10,8 @@ from sparse_select_kernels.cpu.solver.lists import Lists, Pairs, as_lists, by_co
 from sparse_select_kernels.cpu.solver.scans import gather_pairs
 from sparse_select_kernels.cpu.solver.terms import Terms, padded_width, plain_terms
 
-from .blocks import in_blocks
-from .seam import CostSource, joined
+from .blocks import in_blocks, joined
+from .seam import CostSource
 
 WORK_PER_PAIR = 2.0
 _FILL_WORK_PER_PAIR = 15.0

@@ -12,10 +12,10 @@ from sparse_select_kernels.cpu.solver.terms import plain_terms
 
 from .._memory import require_memory
 from .._points import Points
-from .blocks import in_blocks
+from .blocks import in_blocks, joined
 from .distances import Distances
 from .listed import WORK_PER_PAIR, ListedCosts
-from .seam import Result, Summary, joined
+from .seam import Result, Summary
 
 # A block is as tall as these allow, because BLAS is slower on short ones.
 _BLOCK_WORK, _BLOCK_ROWS, _BLOCK_PAIRS = 2e8, 720, 2**21

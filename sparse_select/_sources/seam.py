@@ -17,10 +17,6 @@ from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms
 
 Result = TypeVar("Result")
 
-# Work is in rough nanoseconds, and never read from a clock.
-SMALLEST_BLOCK_WORK = 5e4  # What is worth waking a thread for.
-LARGEST_BLOCK_WORK = 7e6  # What may lie between two chances for Ctrl-C.
-
 
 class Summary(NamedTuple):
     """For each column, over some rows: the least cost, a cap on finite costs, and their count."""
@@ -36,7 +32,7 @@ class CostSource(ABC):
     @property
     @abstractmethod
     def row_work(self) -> float:
-        """The work of pricing one row."""
+        """The work of pricing one row, in rough nanoseconds that are never read from a clock."""
 
     @abstractmethod
     def summarise(self, rows: Array) -> Summary:
@@ -78,10 +74,3 @@ def refuse_cost(row: int, column: int, value: float) -> NoReturn:
         f"costs has {value} at row {row}, column {column}; "
         f"each must be a number within {LARGEST_VALUE:g} of 0, or +inf to forbid a pair"
     )
-
-
-def joined(parts: list[Any]) -> Any:
-    """Concatenate, field by field, the named tuples of arrays that blocks returned."""
-    if len(parts) == 1:
-        return parts[0]
-    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))

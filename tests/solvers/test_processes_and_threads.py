@@ -33,6 +33,10 @@ def levels(budget):
     return ss.solve_budget(COSTS, budget, tol=1e-7).levels
 
 
+def exemplars(k):
+    return ss.select(ss.Points(np.random.default_rng(0).normal(size=(900, 20))), k).indices
+
+
 @pytest.mark.parametrize("model", [{"budget": 15}, {"penalty": 2.0}, {"penalty": 0.5, "norm": 2}])
 def test_the_answer_is_the_same_to_the_bit_on_any_number_of_threads(model):
     solve, solutions = ss.solve_budget if "budget" in model else ss.solve_penalized, []
@@ -45,34 +49,37 @@ def test_the_answer_is_the_same_to_the_bit_on_any_number_of_threads(model):
         assert (other.assignment != solutions[0].assignment).nnz == 0
 
 
-def test_calls_from_several_threads():
+@pytest.mark.parametrize("solve", [levels, exemplars])
+def test_calls_from_several_threads(solve):
     budgets = [10, 20, 30, 40]
     with ThreadPoolExecutor(4) as pool:
-        np.testing.assert_array_equal(list(pool.map(levels, budgets)), list(map(levels, budgets)))
+        np.testing.assert_array_equal(list(pool.map(solve, budgets)), list(map(solve, budgets)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_worker_solves_after_its_parent_used_threads():
-    expected = levels(20)
+@pytest.mark.parametrize("solve", [levels, exemplars])
+def test_a_forked_worker_solves_after_its_parent_used_threads(solve):
+    expected = solve(20)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_array_equal(pool.apply_async(levels, [20]).get(120), expected)
+        np.testing.assert_array_equal(pool.apply_async(solve, [20]).get(120), expected)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_at_any_moment_stops_a_solve_and_the_next_one_works():
-    expected, handler = levels(20), signal.getsignal(signal.SIGINT)
+@pytest.mark.parametrize("solve", [levels, exemplars])
+def test_ctrl_c_at_any_moment_stops_a_solve_and_the_next_one_works(solve):
+    expected, handler = solve(20), signal.getsignal(signal.SIGINT)
 
     def solve_until_interrupted(delay):
         threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
         while True:
-            levels(20)
+            solve(20)
 
     for delay in np.linspace(0.002, 0.04, 60):
         with pytest.raises(KeyboardInterrupt):
             solve_until_interrupted(delay)
     assert signal.getsignal(signal.SIGINT) is handler
-    np.testing.assert_array_equal(levels(20), expected)
+    np.testing.assert_array_equal(solve(20), expected)
 
 
 def test_float32_costs_are_not_copied():
@@ -117,6 +124,6 @@ import sys
 from numba.core import event
 with event.install_recorder("numba:compile") as compiled:
     import sparse_select
-print(len(compiled.buffer), {"cvxpy", "sklearn", "pandas", "torch"} & set(sys.modules))
+print(len(compiled.buffer), {"cvxpy", "dask", "matplotlib", "sklearn", "torch"} & set(sys.modules))
 """
     assert run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).strip() == "0 set()"

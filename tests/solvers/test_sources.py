@@ -1,5 +1,7 @@
 """Sparse matrices and points give what their dense matrix gives."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -154,6 +156,22 @@ def test_a_point_is_exactly_at_itself_among_map_coordinates(metric, depth):
     sites = 5e6 + 100 * np.random.default_rng(0).random((600, depth))
     selection = ss.select(ss.Points(sites, sites[:550].copy(), metric), 550)
     assert (selection.cost, selection.gap) == (0, 0)
+
+
+def test_points_never_hold_their_matrix():
+    points = ss.Points(np.random.default_rng(0).normal(size=(12_000, 16)))
+    ss.select(ss.Points(points.candidates[:900]), 9)  # Compiling allocates too.
+    tracemalloc.start()
+    selection = ss.select(points, 100)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert selection.gap < 0.01
+    assert peak < 12_000**2 * 4 / 3
+
+
+def test_points_too_large_for_memory_are_refused_at_once():
+    with pytest.raises(MemoryError, match="GiB"):
+        ss.Points(np.broadcast_to(1.0, (10**9, 10**3)))
 
 
 def test_points_are_a_snapshot():

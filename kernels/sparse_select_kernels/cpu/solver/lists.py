@@ -1,10 +1,14 @@
 """Costs as lists of pairs, for sources that are sparse or that compute only the cheap pairs."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Array, hot_kernel, kernel
+from ..threads import map_in_order
+
+_SORTED_AT_ONCE = 2**16
 
 
 class Pairs(NamedTuple):
@@ -34,8 +38,8 @@ class Columns(NamedTuple):
 
 def as_lists(pairs: Pairs, rows: Array, row_count: int) -> Lists:
     """Index `pairs`, which belong to `rows`. No other row may be looked up."""
-    begin, end, ends = np.empty(row_count, np.int64), np.empty(row_count, np.int64), pairs.counts
-    end[rows] = ends = np.cumsum(ends)
+    begin, end = np.empty(row_count, np.int64), np.empty(row_count, np.int64)
+    end[rows] = ends = np.cumsum(pairs.counts)
     begin[rows] = ends - pairs.counts
     return Lists(begin, end, pairs.columns, pairs.values)
 
@@ -63,11 +67,28 @@ def _append(piece: Pairs, cursors: Array, whole: Pairs) -> None:
         cursors[place] += piece.counts[place]
 
 
-def by_column(pairs: Pairs, width: int, cheapest_first: bool = False) -> Columns:
-    """Otherwise each column keeps the order of its rows."""
+def by_column(pairs: Pairs, width: int) -> Columns:
+    """Each column keeps the order of its rows."""
     places = np.repeat(np.arange(pairs.counts.size, dtype=np.uint32), pairs.counts)
-    order = np.argsort(pairs.values) if cheapest_first else slice(None)
-    return _bucketed(pairs.columns[order], places[order], pairs.values[order], width)
+    return _bucketed(pairs.columns, places, pairs.values, width)
+
+
+def sort_columns(listed: Columns) -> Columns:
+    """Put each column's cheapest pairs first, in place. Fixed blocks break ties the same way."""
+
+    def sort(span: tuple[int, int]) -> None:
+        starts = listed.starts[span[0] : span[1] + 1]
+        places, values = (field[starts[0] : starts[-1]] for field in listed[1:])
+        columns = np.repeat(np.arange(starts.size - 1, dtype=np.uint32), np.diff(starts))
+        order = np.argsort(values)
+        _, places[:], values[:] = _bucketed(
+            columns[order], places[order], values[order], starts.size
+        )
+
+    edges = np.searchsorted(listed.starts, np.arange(0, listed.starts[-1], _SORTED_AT_ONCE))
+    spans = list(pairwise([*edges, listed.starts.size - 1]))
+    map_in_order(sort, spans, len(spans))
+    return listed
 
 
 @kernel
