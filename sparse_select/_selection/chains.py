@@ -30,7 +30,8 @@ class Chain:
 
     def __init__(self, core: Core, start: Array) -> None:
         self.core, self._subset = core, open_subset(core, start)
-        self.best, self.least, self.work = start.copy(), np.inf, 0.0
+        self.best, self.least = start.copy(), np.inf
+        self.work = tuning.WORK_PER_OPENED_COLUMN * core.cap.size
         self.walk(np.zeros(0, np.int64), np.zeros(0))
 
     def walk(self, rows: Array, allowances: Array) -> None:

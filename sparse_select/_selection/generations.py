@@ -31,13 +31,14 @@ class Generations:
     def _is_over(self) -> bool:
         return not self._best.gap or time.perf_counter() >= self._deadline
 
-    def _scan(self) -> bool:
-        work = tuning.SCAN_WORK_SHARE * self._budget
-        return not self._is_over() and self._near.scan(work, self._deadline)
+    def _refine(self) -> None:
+        self._near.refine(tuning.SCAN_WORK_SHARE * self._budget, self._deadline)
 
     def run(self, tol: float) -> None:
         best, near = self._best, self._near
-        self._scan()
+        if best.chosen.sum() <= tuning.FEW_EXEMPLARS and not self._is_over():
+            self._restart()
+        self._refine()
         temperature, idle, hits = self._first_temperature(), 0, 0
         affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.core)
         length = min(tuning.FIRST_SWEEPS * self._sweep(1).size, affordable)
@@ -56,9 +57,7 @@ class Generations:
             if idle >= patience or growth < tuning.LEAST_GROWTH:
                 break
             length *= growth
-        for _ in range(tuning.LAST_SCANS):
-            if not self._scan():
-                break
+        self._refine()
 
     def _extra_budget(self, tol: float) -> float:
         best = self._best
@@ -81,12 +80,34 @@ class Generations:
         repeats = np.where(self._levels > tuning.USED_LEVEL, bias, is_live)
         return np.repeat(np.arange(self._near.rows.size), repeats[self._near.rows])
 
+    def _rounding(self) -> Array:
+        core, rows = self._near.core, self._near.rows
+        count = int(self._near.centre.sum()) if core.has_budget else None
+        return drawn(self._levels[rows], core.forced, count, self._random)
+
+    def _restart(self) -> None:
+        """Few exemplars have a few wide basins, which many quick descents find sooner than heat."""
+        near, deadline = self._near, self._deadline
+        ends: dict[bytes, tuple[float, Array]] = {}
+        used = np.flatnonzero(self._levels[near.rows] > tuning.USED_LEVEL)
+        enough, tries = near.work + tuning.RESTART_WORK_SHARE * self._budget, 0
+        most = tuning.TRIES_PER_BASIN
+        while near.work < enough and tries < min(most * (len(ends) + 1), tuning.MOST_RESTARTS):
+            chains = [Chain(near.core, self._rounding()) for _ in range(tuning.RESTARTS_AT_ONCE)]
+            descend(chains, self._random.permutation(used), deadline)
+            near.work += sum(chain.work for chain in chains)
+            ends |= {chain.best.tobytes(): (chain.least, chain.best) for chain in chains}
+            tries += len(chains)
+        finalists = sorted(ends.values(), key=lambda end: end[0])[: tuning.FINALISTS]
+        chains = [Chain(near.core, subset) for _, subset in finalists]
+        descend(chains, self._random.permutation(self._sweep(1)), deadline)
+        near.settle(self._merged(near.best_chain(), chains).best, deadline)
+
     def _breed(self, temperature: float, length: int) -> Array:
         """One generation. Returns where its chains from fresh roundings ended."""
         near, random, deadline = self._near, self._random, self._deadline
-        core, best, levels = near.core, near.best_chain(), self._levels[near.rows]
-        count = int(best.best.sum()) if core.has_budget else None
-        starts = [*(drawn(levels, core.forced, count, random) for _ in tuning.HEATS), best.best]
+        core, best = near.core, near.best_chain()
+        starts = [*(self._rounding() for _ in tuning.HEATS), best.best]
         heats, biases = (*tuning.HEATS, tuning.OWN_HEAT), random.permutation(tuning.BIASES)
         schedules = [
             Schedule(start, self._sweep(bias), heat * temperature, tuning.COOLING)

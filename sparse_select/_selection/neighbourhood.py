@@ -1,5 +1,7 @@
 """Local search around the incumbent, on a core that grows wherever it proves too small."""
 
+import time
+
 import numpy as np
 
 from sparse_select_kernels.cpu.swaps.scan import price_swaps
@@ -33,11 +35,15 @@ class Neighbourhood:
 
     def _gather(self, rows: Array) -> None:
         self.rows, self.core = rows, gather_core(self._best.problem, rows, self.caps.values)
+        self.work += tuning.WORK_PER_GATHERED_PAIR * self.core.cost.size
+
+    @property
+    def centre(self) -> Array:
+        """The incumbent; or, while no subset is feasible, where the last descent ended."""
+        return self._last if self._best.cost == np.inf else self._best.chosen
 
     def best_chain(self) -> Chain:
-        """At the incumbent; or, while no subset is feasible, where the last descent ended."""
-        chosen = self._last if self._best.cost == np.inf else self._best.chosen
-        return Chain(self.core, chosen[self.rows])
+        return Chain(self.core, self.centre[self.rows])
 
     def settle(self, start: Array, deadline: float) -> None:
         """Descend from `start`, a mask of `rows`, until the core is right about the end."""
@@ -54,27 +60,32 @@ class Neighbourhood:
             self._gather(self.rows)
             start = chain.best
 
-    def scan(self, work: float, deadline: float) -> bool:
-        """Bring in the outside rows whose swaps look best, and say whether that helped."""
-        problem, before = self._best.problem, self._best.cost
-        shortfalls = self._best.live_shortfalls()
+    def refine(self, work: float, deadline: float) -> None:
+        """Descend from the centre by swaps with rows outside the core too.
+
+        Each scan of those rows may take `work`, and brings the best of them into the core.
+        """
+        for _ in range(tuning.SCANS):
+            if not self._best.gap or time.perf_counter() >= deadline:
+                return
+            if not (entering := self._scan(self.best_chain(), work)).size:
+                return
+            self._gather(np.union1d(self.rows, entering))
+            self.settle(self.centre[self.rows], deadline)
+
+    def _scan(self, chain: Chain, work: float) -> Array:
+        problem, shortfalls = self._best.problem, self._best.live_shortfalls()
         shortfalls[self.rows] = np.inf
         if not (rows := np.flatnonzero(shortfalls < np.inf)).size:
-            return False
-        chain, row_work = self.best_chain(), problem.source.row_work + trial_work(self.core)
-        rows = np.sort(
-            rows[np.argsort(shortfalls[rows], kind="stable")[: int(work / row_work) + 1]]
-        )
+            return rows
+        row_work, subset = problem.source.row_work + trial_work(self.core), chain.at_best()
+        order = np.argsort(shortfalls[rows], kind="stable")
+        rows = np.sort(rows[order[: int(work / row_work) + 1]])
         self.work += rows.size * row_work
-        reserves = problem.padded(chain.at_best().paid[:, -1])
-        changes, leaving = joined(
-            problem.by_rows(price_swaps, rows, reserves, problem.limits(reserves), chain.at_best())
-        )
+        reserves = problem.padded(subset.paid[:, -1])
+        swaps = problem.by_rows(price_swaps, rows, reserves, problem.limits(reserves), subset)
+        changes, leaving = joined(swaps)
         order = np.lexsort((changes, leaving))
         ranks = np.arange(order.size) - np.searchsorted(leaving[order], leaving[order])
-        entering = rows[order[(ranks < tuning.ROWS_PER_LEAVER) & (changes[order] < 0)]]
-        if entering.size:
-            members = self.rows[chain.best]
-            self._gather(np.union1d(self.rows, entering))
-            self.settle(np.isin(self.rows, members), deadline)
-        return self._best.cost < before
+        is_gain = changes[order] < -ROUNDING * chain.least
+        return rows[order[(ranks < tuning.ROWS_PER_LEAVER) & is_gain]]

@@ -13,6 +13,7 @@ USED_LEVEL = 0.01
 MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds.
 FIRST_DEPTH = 2  # A column's cap starts at the cost of this many units beyond its coverage.
 ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that they would replace.
+SCANS = 3  # In a row, while they find better swaps.
 
 # The search's work in all: that of so many passes over the costs, within these limits.
 PASSES_OF_WORK = 50
@@ -23,10 +24,16 @@ WORK_PER_COLUMN = 2e4, 6e4
 WORK_PER_TIE = 1.1e7
 MOST_EXTRA_WORK = 2e9
 SCAN_WORK_SHARE = 0.15
+WORK_PER_GATHERED_PAIR, WORK_PER_OPENED_COLUMN = 20.0, 40.0
 WORK_PER_PAIR, WORK_PER_ROW, WORK_PER_READ = 2.5, 80.0, 1.0
 WORK_BETWEEN_INTERRUPTS = 5e7
 
-LAST_SCANS = 3
+# Plain descents from random roundings, before any annealing, for at most so many exemplars.
+FEW_EXEMPLARS = 30
+RESTART_WORK_SHARE = 0.5
+RESTARTS_AT_ONCE, MOST_RESTARTS = 8, 160
+TRIES_PER_BASIN = 3  # They stop once they have found the same subsets this often.
+FINALISTS = 16  # The best of them go on to the rows that the relaxation does not use.
 
 # Annealing. A generation has three chains from random roundings, and one from the best subset.
 # Two short ones follow, which try only the rows which chains or the relaxation have disagreed on.

@@ -53,7 +53,7 @@ def test_the_answer_is_the_same_to_the_bit_on_any_number_of_threads(model):
 def test_calls_from_several_threads(solve):
     budgets = [10, 20, 30, 40]
     with ThreadPoolExecutor(4) as pool:
-        np.testing.assert_array_equal(list(pool.map(solve, budgets)), list(map(solve, budgets)))
+        np.testing.assert_equal(list(pool.map(solve, budgets)), list(map(solve, budgets)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")

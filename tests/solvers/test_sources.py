@@ -165,7 +165,7 @@ def test_points_never_hold_their_matrix():
     selection = ss.select(points, 100)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert selection.gap < 0.01
+    assert selection.relaxation.status == "optimal"
     assert peak < 12_000**2 * 4 / 3
 
 
