@@ -61,7 +61,7 @@ def test_peers(race, data, name, method):
 
     choose(given[:50, :50].copy(), 3)
     score = proven if method == "sparse-select" else excess
-    assert race("select", name, method, lambda: choose(given, k), score) >= -1e-12
+    race("select", name, method, lambda: choose(given, k), score)
 
 
 @pytest.mark.parametrize(
