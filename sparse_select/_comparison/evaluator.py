@@ -13,13 +13,13 @@ from sparse_select_kernels.cpu.interrupts import holding_interrupts
 from sparse_select_kernels.cpu.solver.bound import in_user_units
 
 from .._arguments import Batch
+from .._calls import DEFAULT_MAX_ITER
 from .._checks import Array
 from .._solver import driver
 from .._solver.batch import problem_of
 from .._solver.certificate import Certificate
 from .._solver.limits import Limits
 from .._solver.progress import Progress
-from .._solvers import DEFAULT_MAX_ITER
 
 _BOUND_TOL = 1e-8
 

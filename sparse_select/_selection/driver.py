@@ -73,7 +73,7 @@ def select_subset(
     labels = cheapest_rows(problem.source, indices, problem.terms.outlier[: problem.width])
     last = history[-1]
     return Selection(
-        Status.OPTIMAL if best.gap <= limits.tol else limit or Status.FEASIBLE,
+        Status.OPTIMAL if best.gap <= tol else limit or Status.FEASIBLE,
         indices, labels, last.objective, last.lower_bound, best.gap,
         limits.seconds, tuple(history), relaxation.solution(limit),
     )  # fmt: skip

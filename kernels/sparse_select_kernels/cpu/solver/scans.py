@@ -15,7 +15,7 @@ from . import dense_rows, listed_rows
 from .lists import Pairs
 from .terms import Terms, resized
 
-Costs = Any
+Costs = Any  # A matrix, or `Lists`.
 _ROWS_AT_ONCE = 8
 
 # Each row's sum of `max(price - cost, 0)`, or of its squares under the 2-norm.

@@ -22,7 +22,7 @@ def price_swaps(costs: Costs, rows: Array, terms: Terms, limits: Array, shared: 
     swaps = Swaps(np.empty(rows.size), np.empty(rows.size, np.int64))
     columns, excess = np.empty(limits.size + 1, np.uint32), np.empty(limits.size + 1)
     for place in range(rows.size):
-        size = append_below(costs, rows[place], terms, limits, columns, excess, place - place)
+        size = append_below(costs, rows[place], terms, limits, columns, excess, np.int64(0))
         gain, loss, swaps.leaving[place] = best_exit(subset, columns[:size], excess[:size])
         loss = loss if terms.budget < np.inf else min(loss, 0.0)
         swaps.changes[place] = terms.penalty[rows[place]] - gain + loss
