@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,17 @@ def real_array(value: ArrayLike, name: str) -> Array:
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {array.dtype}")
     return array
+
+
+def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which kernels read numbers of `dtype`."""
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def is_sparse(value: Any) -> bool:
+    """Without importing SciPy's sparse module, which whoever made a sparse matrix has loaded."""
+    sparse = sys.modules.get("scipy.sparse")
+    return bool(sparse and sparse.issparse(value))
 
 
 def numeric_matrix(value: Any, name: str, requirement: str) -> Array:

@@ -1,11 +1,10 @@
 """Points, as a way to state costs without their matrix."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
-from ._checks import Array, numeric_matrix, read_only, require_all
+from ._checks import Array, is_sparse, numeric_matrix, read_only, require_all, stored_type
 from ._memory import require_memory
 
 METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
@@ -66,10 +65,10 @@ class Points:
 
 
 def _coordinates(points: Any, name: str, metric: str) -> Array:
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(points):
+    if is_sparse(points):
         raise TypeError(f"{name} must be dense; call its toarray() method, or reduce it first")
     array = numeric_matrix(points, name, "a matrix with one point a row")
-    dtype = np.dtype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+    dtype = stored_type(array.dtype)
     require_memory(2 * array.size * dtype.itemsize, f"a copy of {name}")
     array = np.array(array, dtype, order="C")
     if not max(-float(array.min()), float(array.max())) <= _LARGEST_COORDINATE:

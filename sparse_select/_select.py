@@ -11,7 +11,6 @@ from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported
 from ._checks import positive_integer
 from ._results import Selection
 from ._selection.driver import select_subset
-from ._solver.batch import problem_of
 from ._solver.progress import shown
 
 DEFAULT_SELECT_TOL = 1e-3
@@ -78,13 +77,15 @@ def select(
             _check_count(task, count)
     seeds = batch.checked(lambda _, value: _seed(value), random_state=random_state)
     jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
-    earlier = batch.checked(lambda _, value: value, warm_start=warm_start)
+    earlier = batch.checked(
+        lambda _, value: value.indices if isinstance(value, Selection) else None,
+        warm_start=warm_start,
+    )
     selections: list[Selection] = []
     with shown(verbose, len(jobs)) as progress, holding_interrupts():
-        for job, start, seed in zip(jobs, earlier, seeds, strict=True):
+        for job, rows, seed in zip(jobs, earlier, seeds, strict=True):
             with naming(job.place), job.limits.running():
-                problem = problem_of(job.task)
-                selections.append(select_subset(problem, job.limits, start, seed, progress))
+                selections.append(select_subset(job, rows, seed, progress))
             progress.solved()
     return reported(selections, batch.is_batch)
 

@@ -9,9 +9,9 @@ from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.fill import score_fill
 
 from .._checks import Array
-from .._results import Checkpoint, Selection, Solution, Status
+from .._results import Checkpoint, Selection, Status
+from .._solver.batch import Job, problem_of
 from .._solver.driver import Relaxation
-from .._solver.limits import Limits
 from .._solver.problem import Problem
 from .._solver.progress import Progress
 from . import tuning
@@ -23,15 +23,12 @@ from .rounding import highest_levels
 
 
 def select_subset(
-    problem: Problem,
-    limits: Limits,
-    warm_start: Solution | Selection | None,
-    seed: np.random.SeedSequence,
-    progress: Progress,
+    job: Job, earlier_rows: Array | None, seed: np.random.SeedSequence, progress: Progress
 ) -> Selection:
+    """`earlier_rows` are those of the `Selection` that warm-starts the job, if one does."""
+    problem, limits = problem_of(job.task), job.limits
     tol, deadline, history = limits.tol, limits.deadline, []
-    earlier = warm_start.relaxation if isinstance(warm_start, Selection) else warm_start
-    relaxation = Relaxation(problem, limits, earlier, progress)
+    relaxation = Relaxation(problem, limits, job.warm_start, progress)
     certificate = relaxation.certificate
 
     def record(cost: float) -> None:
@@ -40,8 +37,8 @@ def select_subset(
         progress.checkpoint(history[-1], certificate.gap_of(cost))
 
     best, random = Incumbent(problem, certificate, record), np.random.default_rng(seed)
-    if isinstance(warm_start, Selection):
-        _offer_rounding(best, np.bincount(warm_start.indices, minlength=problem.row_count))
+    if earlier_rows is not None:
+        _offer_rounding(best, np.bincount(earlier_rows, minlength=problem.row_count))
     near = _descend_from(best, relaxation.levels, random)
 
     if deadline < math.inf:

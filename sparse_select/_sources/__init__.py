@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import numeric_matrix, read_only
+from .._checks import is_sparse, numeric_matrix, read_only, stored_type
 from .._memory import require_memory
 from .._points import Points
 from .dense import DenseCosts
 from .points import PointCosts
-from .seam import CostSource, stored_type
+from .seam import CostSource
 from .sparse import SparseCosts
 
 _MATRIX = "a matrix of candidates x targets, or a batch of such matrices"
@@ -22,7 +22,7 @@ def checked_costs(costs: Any) -> Any:
     if isinstance(costs, Points):
         return costs
     if type(costs) is not np.ndarray:
-        if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(costs):
+        if is_sparse(costs):
             return SparseCosts(costs)
         if (dask := sys.modules.get("dask.array")) and isinstance(costs, dask.Array):
             from .dask import DaskCosts

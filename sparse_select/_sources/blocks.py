@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from sparse_select_kernels.cpu.interrupts import deliver_interrupts
+from sparse_select_kernels.cpu.jit import Array
+from sparse_select_kernels.cpu.solver.scans import Costs
 from sparse_select_kernels.cpu.threads import map_in_order, thread_count
 
 from .seam import Result
@@ -31,6 +33,15 @@ def in_blocks(
     step = unit * -(-length // (unit * count))
     return map_in_order(
         lambda first: run(first, min(first + step, length)), range(0, length, step), threads
+    )
+
+
+def map_rows(
+    kernel: Callable[..., Result], costs: Costs, rows: Array, row_work: float, *args: Any
+) -> list[Result]:
+    """`kernel(costs, block, *args)` for blocks of `rows`, on costs that are all at hand."""
+    return in_blocks(
+        lambda first, last: kernel(costs, rows[first:last], *args), rows.size, rows.size * row_work
     )
 
 

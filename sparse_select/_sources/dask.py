@@ -13,10 +13,10 @@ from sparse_select_kernels.cpu.solver.lists import Pairs, as_lists, side_by_side
 from sparse_select_kernels.cpu.solver.scans import gather_pairs
 from sparse_select_kernels.cpu.solver.terms import padded_width, plain_terms
 
-from .._checks import read_only, real_array
+from .._checks import read_only, real_array, stored_type
 from .dense import WORK_PER_ENTRY, DenseCosts
 from .listed import ListedCosts
-from .seam import Result, Summary, refuse_cost, stored_type
+from .seam import Result, Summary, refuse_cost
 
 _WORK_PER_TASK = 3e6
 

@@ -10,7 +10,7 @@ from sparse_select_kernels.cpu.solver.fill import Fill, fill_columns
 from sparse_select_kernels.cpu.solver.scans import summarise_columns
 from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, TILE, Terms, padded_width
 
-from .blocks import in_blocks, joined
+from .blocks import in_blocks, joined, map_rows
 from .seam import CostSource, Result, Summary, is_valid_cost, refuse_cost
 
 WORK_PER_ENTRY = 0.4
@@ -59,10 +59,7 @@ class DenseCosts(CostSource):
     def map(
         self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
     ) -> list[Result]:
-        return in_blocks(
-            lambda first, last: kernel(self.values, rows[first:last], *args),
-            rows.size, rows.size * self.row_work,
-        )  # fmt: skip
+        return map_rows(kernel, self.values, rows, self.row_work, *args)
 
     def view(self, rows: Array, below: Array) -> Array:
         return self.values

@@ -12,7 +12,7 @@ from sparse_select_kernels.cpu.solver.terms import plain_terms
 
 from .._memory import require_memory
 from .._points import Points
-from .blocks import in_blocks, joined
+from .blocks import in_blocks, joined, map_rows
 from .distances import Distances
 from .listed import WORK_PER_PAIR, ListedCosts
 from .seam import Result, Summary
@@ -61,10 +61,7 @@ class PointCosts(ListedCosts):
         kept, is_stale = self._kept, below > self._reach
         kept_work = WORK_PER_PAIR * self._pairs_per_row if kept else 0.0
         if kept and not is_stale.any():
-            return in_blocks(
-                lambda first, last: kernel(kept, rows[first:last], *args),
-                rows.size, rows.size * kept_work,
-            )  # fmt: skip
+            return map_rows(kernel, kept, rows, kept_work, *args)
         measured = self._distances.under(np.where(is_stale, below, -np.inf))
         plain, from_kept = plain_terms(below.size), np.where(is_stale, -np.inf, below)
 

@@ -60,11 +60,6 @@ class CostSource(ABC):
         """Hear that from now on passes stay within `rows`, and mostly under `below` or `later`."""
 
 
-def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type in which kernels read numbers of `dtype`."""
-    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
-
-
 def is_valid_cost(values: Array) -> Array:
     return (np.abs(values, dtype=float) <= LARGEST_VALUE) | (values == np.inf)
 

@@ -10,7 +10,7 @@ from sparse_select_kernels.cpu.solver.lists import Lists
 
 from .._checks import real_array
 from .._memory import require_memory
-from .blocks import in_blocks
+from .blocks import map_rows
 from .listed import WORK_PER_PAIR, ListedCosts
 from .seam import Result, Summary, is_valid_cost, refuse_cost
 
@@ -52,10 +52,7 @@ class SparseCosts(ListedCosts):
     def map(
         self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
     ) -> list[Result]:
-        return in_blocks(
-            lambda first, last: kernel(self._lists, rows[first:last], *args),
-            rows.size, rows.size * self.row_work,
-        )  # fmt: skip
+        return map_rows(kernel, self._lists, rows, self.row_work, *args)
 
     def view(self, rows: Array, below: Array) -> Lists:
         return self._lists
