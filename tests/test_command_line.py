@@ -1,36 +1,18 @@
 import json
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pytest
 import scipy.io
 
-from sparse_select import set_num_threads
-from sparse_select._cli import main
-
 LINE = np.array([[0.0, 1, 4], [1, 0, 1], [4, 1, 0]])
 NAMED = "town,Ayr,Bath,Köln\nAyr,0,1,4\nBath,1,0,1\nKöln,4,1,0\n"
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in a scratch folder: its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("warnings.formatwarning", warnings.formatwarning)
+@pytest.fixture(autouse=True)
+def _towns(tmp_path):
     (tmp_path / "towns.csv").write_text(NAMED, encoding="utf-8")
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["sparse-select", *line.split()])
-        try:
-            main()
-        except SystemExit as stop:
-            return stop.code, *capsys.readouterr()
-        return 0, *capsys.readouterr()
-
-    yield run
-    set_num_threads(None)
 
 
 def test_the_demo_runs_as_a_program_and_proves_its_answer():

@@ -45,6 +45,10 @@ def write_plot(selection: Selection, data: Data, path: Path) -> None:
     axes = figure.subplot_mosaic([["map", "cost"], ["map", "gap"]], width_ratios=[3, 2])
     _draw_map(axes["map"], selection, data)
     _draw_convergence(axes["cost"], axes["gap"], selection)
+    save_figure(figure, path)
+
+
+def save_figure(figure: Any, path: Path) -> None:
     with atomic_writer(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)
 

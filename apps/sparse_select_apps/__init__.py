@@ -1,0 +1,1 @@
+"""Few-shot (`as3`) and zero-shot (`epgn`) classification, on the sparse-select solvers."""

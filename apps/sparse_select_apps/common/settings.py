@@ -1,0 +1,83 @@
+"""Settings that are declared once, and give both the checks and the command-line options."""
+
+import functools
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, Field, dataclass, field, fields
+from typing import Any, get_args, get_origin
+
+import click
+
+_ACCEPTED = {int: numbers.Integral, float: numbers.Real, str: str, bool: bool}
+
+
+def setting(
+    default: Any,
+    about: str,
+    *,
+    least: float = 0,
+    most: float = math.inf,
+    choices: Sequence[str] = (),
+) -> Any:
+    """A field of `Settings`. The limits apply to numbers."""
+    limits = {"about": about, "least": least, "most": most, "choices": tuple(choices)}
+    return field(default=default, metadata=limits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value = getattr(self, spec.name)
+            if get_origin(spec.type) is tuple:
+                several = [value] if isinstance(value, str | numbers.Real) else value
+                value = tuple(_checked(spec, item) for item in several)
+            elif value is not None or spec.default is not None:
+                value = _checked(spec, value)
+            object.__setattr__(self, spec.name, value)
+
+
+def _kind(spec: Field[Any]) -> Any:
+    return next(iter(get_args(spec.type)), spec.type)
+
+
+def _checked(spec: Field[Any], value: Any) -> Any:
+    kind, limits = _kind(spec), spec.metadata
+    if not isinstance(value, _ACCEPTED[kind]):
+        raise TypeError(f"{spec.name} must be of type {kind.__name__}, not {value!r}")
+    if limits["choices"] and value not in limits["choices"]:
+        raise ValueError(f"{spec.name} must be one of {', '.join(limits['choices'])}: {value!r}")
+    if kind in (int, float):
+        least, most = limits["least"], limits["most"]
+        if not (least <= value <= most and value != math.inf):
+            allowed = f"from {least} to {most}" if most < math.inf else f"at least {least}"
+            raise ValueError(f"{spec.name} must be finite and {allowed}, not {value}")
+    return kind(value)
+
+
+def options_of(settings: type[Settings], into: str, without: Sequence[str] = ()) -> Any:
+    """Give a command an option for each field. It gets those that were set, as the dict `into`."""
+    specs = [spec for spec in fields(settings) if spec.name not in without]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(*first: Any, **values: Any) -> None:
+            taken = {spec.name: values.pop(spec.name) for spec in specs}
+            given = {name: value for name, value in taken.items() if value not in (None, ())}
+            command(*first, **{into: given}, **values)
+
+        return functools.reduce(lambda to, spec: _option(spec)(to), reversed(specs), run)
+
+    return decorate
+
+
+def _option(spec: Field[Any]) -> Any:
+    flag, about = spec.name.replace("_", "-"), spec.metadata["about"]
+    several = get_origin(spec.type) is tuple
+    if spec.default not in (None, (), MISSING):
+        about += f"  [default: {', '.join(map(str, spec.default)) if several else spec.default}]"
+    if _kind(spec) is bool:
+        return click.option(f"--{flag}/--no-{flag}", default=None, help=about)
+    kind = click.Choice(spec.metadata["choices"]) if spec.metadata["choices"] else _kind(spec)
+    return click.option(f"--{flag}", type=kind, multiple=several, help=about)

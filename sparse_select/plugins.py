@@ -1,0 +1,23 @@
+"""What a package needs for its subcommands to behave like ours.
+
+It registers a `click.Command` under the entry-point group `sparse_select.commands`.
+"""
+
+from ._cli.inputs import json_option
+from ._cli.plot import plot_option, save_figure
+from ._cli.report import print_json, print_table, printable
+from ._extras import import_extra
+from ._files import atomic_writer
+from ._memory import require_memory
+
+__all__ = [
+    "atomic_writer",
+    "import_extra",
+    "json_option",
+    "plot_option",
+    "print_json",
+    "print_table",
+    "printable",
+    "require_memory",
+    "save_figure",
+]
