@@ -1,0 +1,189 @@
+"""The stage that scores each method and selection on the same episodes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+from torch import Tensor
+
+from ..common.runtime import progress
+from ..common.settings import Settings, setting
+from ..common.storage import Format, digest
+from .adaptation import CLASSIFIERS
+from .class_selection import classes_to_test
+from .episodes import Episode, Episodes, Sampler
+from .learners import Learner, Pretrained, Trained, cached_features, trained_learners
+from .prototypes import Support, accuracy, rows_of
+from .report import Outcome, Report
+from .selections import ALL, ClassSelection, load_selection, selection_names
+from .sur import sur_scores
+from .training import kept_classes
+from .urt import URT, trained_urt
+from .weighting import Weighting, learner_weights
+from .workspace import Workspace
+
+METHODS = ("sur", "urt", "equal", "as3", "as3+url", "as3+whiten")
+_FORMAT = Format("AS3 result cache", 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Settings):
+    method: tuple[str, ...] = setting(METHODS, "A method to score; repeatable.", choices=METHODS)
+    pretrained: tuple[str, ...] = setting((), "An image model to add as a learner; repeatable.")
+    split: str = setting("test", "The targets' classes. Tune on val.", choices=["test", "val"])
+    urt_episodes: int = setting(10_000, "Episodes that train URT.", least=1)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One selection's learners, on one target's episodes."""
+
+    workspace: Workspace
+    selection: ClassSelection | None
+    learners: Sequence[Learner]
+    target: str
+    classes: list[int]
+    episodes: list[Episode]
+    episodes_key: str
+    settings: Evaluation
+    weighting: Weighting
+
+    @cached_property
+    def tables(self) -> list[Tensor]:
+        arguments = self.target, self.classes
+        return [cached_features(self.workspace, learner, *arguments) for learner in self.learners]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        supports = (Support.of_episode(self.tables, episode) for episode in self.episodes)
+        return learner_weights(supports, self.weighting)
+
+    def outcome(self, method: str) -> Outcome:
+        selects, workspace = method.startswith("as3"), self.workspace
+        own = asdict(self.weighting) if selects else method == "urt" and self.settings.urt_episodes
+        key = digest(self.episodes_key, [learner.key for learner in self.learners], method, own)
+        path = workspace.work / "cache" / self.target / "results" / f"{key}.json"
+        if not path.exists():
+            score, accuracies = self._scorer(method), []
+            shown = progress(self.episodes, f"{method} on {self.target}", workspace.verbose)
+            for number, episode in enumerate(shown):
+                support = Support.of_episode(self.tables, episode)
+                scores = score(number, support, rows_of(self.tables, episode.query))
+                accuracies.append(accuracy(scores, episode))
+            weights = self.weights.mean(0).tolist() if selects else []
+            _FORMAT.write_json(path, {"accuracies": accuracies, "weights": weights})
+        stored, selection = _FORMAT.read_json(path), self.selection
+        return Outcome(
+            target=self.target,
+            selection=selection.name if selection else "pretrained",
+            by=selection.by if selection else "pretrained",
+            tau=selection.tau if selection else 0,
+            method=method,
+            accuracies=np.array(stored["accuracies"]),
+            chance=float(np.mean([1 / episode.classes.size for episode in self.episodes])),
+            weights={k.name: w for k, w in zip(self.learners, stored["weights"], strict=False)},
+        )
+
+    def _scorer(self, method: str) -> Callable[[int, Support, list[Tensor]], Tensor]:
+        if method == "sur":
+            return lambda _, support, queries: sur_scores(support, queries)
+        if method == "urt":
+            layer = self._urt()
+            return lambda _, support, queries: layer(support, queries)[0]
+        equal = np.ones((len(self.episodes), len(self.learners)))
+        weights = equal if method == "equal" else self.weights
+        classify = CLASSIFIERS[method.partition("+")[2] or "none"]
+        return lambda number, support, queries: classify(support, weights[number], queries)
+
+    def _urt(self) -> URT:
+        assert self.selection
+        base = kept_classes(self.workspace, self.selection)
+        size, steps = max(table.shape[1] for table in self.tables), self.settings.urt_episodes
+        return trained_urt(self.workspace, self.learners, base, size, steps)
+
+
+def evaluate(
+    workspace: Workspace,
+    targets: Sequence[str] | str = (),
+    selections: Sequence[str] | str = (),
+    settings: Evaluation | None = None,
+    episodes: Episodes | None = None,
+    weighting: Weighting | None = None,
+) -> Report:
+    """Score each target with each selection that was made for it, or for every target.
+
+    By default the targets are all domains, and the selections all that have been trained. With
+    none, pretrained learners are scored alone. Finished scores are read from the work folder.
+    """
+    settings, episodes = settings or Evaluation(), episodes or Episodes()
+    weighting, split = weighting or Weighting(), settings.split
+    candidates = _trained_selections(workspace, _listed(selections), settings)
+    pretrained = [Pretrained(name, workspace.device) for name in settings.pretrained]
+    trained = {
+        one.name: trained_learners(workspace.work, one, workspace.device) for one in candidates
+    }
+    trials = []
+    for target in _listed(targets) or workspace.classes_in(split):
+        domain, classes = workspace.domain(target), classes_to_test(workspace, target, split)
+        fitting = [
+            one for one in candidates if (one.target, one.split) in ((target, split), (None, None))
+        ]
+        if candidates and not fitting:
+            if targets:
+                raise ValueError(f"no trained selection serves the {split} classes of {target}")
+            continue
+        reserved = max((one.reserved for one in fitting), default=0)
+        drawn = Sampler(domain, classes, episodes, reserved).draw(workspace.seed)
+        key = digest(domain.fingerprint, classes, asdict(episodes), reserved, workspace.seed)
+        shared = target, classes, drawn, key, settings, weighting
+        for selection in fitting:
+            own = trained[selection.name]
+            _check_unseen(own, target, [domain.classes[index] for index in classes])
+            trials.append(_Trial(workspace, selection, [*own, *pretrained], *shared))
+        if not fitting:
+            trials.append(_Trial(workspace, None, pretrained, *shared))
+    outcomes: list[Outcome] = []
+    while trials:
+        trial = trials.pop(0)  # Which frees the features of the one before.
+        outcomes += map(trial.outcome, _methods(trial))
+    if not outcomes:
+        raise ValueError(f"no domain has {split} classes that these selections and methods serve")
+    return Report(outcomes)
+
+
+def _listed(names: Sequence[str] | str) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _methods(trial: _Trial) -> list[str]:
+    """URT needs base classes, and the random baseline is defined for AS3 alone."""
+    asked = [method for method in METHODS if method in trial.settings.method]
+    if trial.selection is None:
+        return [method for method in asked if method != "urt"]
+    if trial.selection.by == "random" and "as3" in asked:
+        return ["as3"]
+    return asked
+
+
+def _trained_selections(
+    workspace: Workspace, names: list[str], settings: Evaluation
+) -> list[ClassSelection]:
+    loaded = [
+        load_selection(workspace.work, one) for one in names or selection_names(workspace.work)
+    ]
+    usable = loaded if names else [selection for selection in loaded if selection.learners]
+    if not usable and not settings.pretrained:
+        raise ValueError(
+            f"{workspace.work} has no trained learners; train first, or name a pretrained model"
+        )
+    return sorted(usable, key=lambda one: (one.name != ALL, -one.tau, one.by == "random"))
+
+
+def _check_unseen(learners: Sequence[Trained], target: str, classes: list[str]) -> None:
+    for learner in learners:
+        if learner.name == target and (shared := learner.classes.intersection(classes)):
+            raise ValueError(
+                f"a learner was trained on {target}/{min(shared)}, which the split now holds out; "
+                "select and train again"
+            )

@@ -1,0 +1,70 @@
+"""A domain stored as class folders, or as alphabets of them."""
+
+import re
+from pathlib import Path
+
+from ..common.images import holds_images, images_in, subfolders
+from ..common.storage import read_json
+from .domains import Domain
+from .splits import PART_NAMES, read_split
+
+_DIGITS = re.compile(r"\d+")
+
+
+def plain_name(label: str) -> str:
+    """A class's name as a text encoder should see it: "001.Rock_Wren" is "Rock Wren"."""
+    if _DIGITS.fullmatch(label):
+        return f"number {int(label)}"
+    return " ".join(re.sub(r"^\d+[._ -]|[_/]", " ", label).split()) or label
+
+
+def read_folders(folder: Path) -> Domain:
+    entries = subfolders(folder)
+    if not entries:
+        raise ValueError(
+            f"the domain {folder} holds no class folders; the layout is DATA/domain/class/images"
+        )
+    is_nested = not any(map(holds_images, entries))
+    groups = {entry: (is_nested and subfolders(entry)) or [entry] for entry in entries}
+    homes = [home for members in groups.values() for home in members]
+    classes = [home.relative_to(folder).as_posix() for home in homes]
+    images = [images_in(home) for home in homes]
+    number = {home: index for index, home in enumerate(homes)}
+    members = {entry.name: [number[home] for home in group] for entry, group in groups.items()}
+
+    split, labels, alphabets = None, classes, list(members.values()) if is_nested else []
+    if is_nested and all(name.lower() in PART_NAMES for name in members):
+        labels, alphabets = [home.name for home in homes], []
+        _check_parts_share_no_class(folder, labels)
+        listing = {part: [classes[index] for index in members[part]] for part in members}
+        split = read_split(listing, classes, folder)
+    if (folder / "split.json").exists():
+        split = read_split(read_json(folder / "split.json"), classes, folder / "split.json")
+    return Domain(
+        name=folder.name,
+        classes=classes,
+        class_names=_names(folder / "names.json", classes, labels),
+        stored_counts=list(map(len, images)),
+        files=[Path(image.name) for own in images for image in own],
+        read=images.__getitem__,
+        groups=alphabets,
+        split=split,
+    )
+
+
+def _check_parts_share_no_class(folder: Path, labels: list[str]) -> None:
+    if len(set(labels)) < len(labels):
+        shared = next(label for label in labels if labels.count(label) > 1)
+        raise ValueError(
+            f"{folder} has the class {shared!r} in two parts, but few-shot learning splits "
+            "classes and not images; merge them into one folder a class"
+        )
+
+
+def _names(path: Path, classes: list[str], labels: list[str]) -> list[str]:
+    given = read_json(path) if path.exists() else {}
+    if not isinstance(given, dict) or not all(isinstance(name, str) for name in given.values()):
+        raise ValueError(f"{path} must map class folders to their names")
+    if unknown := given.keys() - {*classes}:
+        raise ValueError(f"{path} names {min(unknown)!r}, which is not a class folder")
+    return [given.get(own, plain_name(label)) for own, label in zip(classes, labels, strict=True)]
