@@ -24,6 +24,7 @@ _SCOREBOARD = Scoreboard()
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="a folder that holds location/optima.csv")
+    parser.addoption("--fewshot-work", type=Path, help="the --work of benchmarks.fewshot")
     parser.addoption("--peer-seconds", type=float, default=60, help="each peer's time limit")
 
 

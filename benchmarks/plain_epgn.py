@@ -42,8 +42,8 @@ class PlainStepper:
         entropy = entropy + functional.cross_entropy(inferred @ self.attributes.T, labels)
         loss = (
             -self.critic(fake, last_mask).mean()
-            + settings.alpha * functional.mse_loss(inferred, attributes)
-            + settings.beta * functional.mse_loss(generated, features)
+            + settings.alpha * ((inferred - attributes) ** 2).sum(1).mean()
+            + settings.beta * ((generated - features) ** 2).sum(1).mean()
             + settings.gamma * entropy
         )
         self.optimizer.zero_grad()

@@ -116,6 +116,14 @@ def test_train_and_test_folders_are_a_split_of_classes(tmp_path, workspace):
         workspace().domain("pets")
 
 
+def test_one_subfolder_is_no_alphabet_and_mixed_depths_are_refused(tmp_path, workspace):
+    folder = write_classes(tmp_path / "data" / "pets", ["cat/images", "dog"], 1)
+    assert workspace().domain("pets").classes == ["cat", "dog"]
+    write_classes(folder, ["cat/more"], 1)
+    with pytest.raises(ValueError, match="same depth"):
+        workspace().domain("pets")
+
+
 def test_images_are_decoded_once_and_again_when_one_changes(domains, workspace, monkeypatch):
     before = workspace().pixels("cats", 16).digests
     with monkeypatch.context() as patch:

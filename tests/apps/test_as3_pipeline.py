@@ -197,6 +197,7 @@ def test_predict_labels_a_folder_and_shows_the_weights(run, workspace, tmp_path,
         ("evaluate data", "no trained learners"),
         ("train data --device cuda:99", "no device cuda:99"),
         ("predict data/cats/c00 data", "no class folders"),
+        ("predict data/cats data/cats/c00", "it would be a class"),
     ],
 )
 def test_bad_input_gives_one_line(run, domains, line, message):

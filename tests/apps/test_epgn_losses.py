@@ -23,7 +23,7 @@ def softplus(value):
 
 def constant_stepper(**changes):
     """G gives (1, 0) and F gives (0.5, 0.5), whatever their input, and D gives 0."""
-    stepper = Stepper(EYE, 2, paper(**changes))
+    stepper = Stepper(EYE, EYE, paper(**changes))
     with torch.no_grad():
         for parameter in stepper.parameters():
             parameter.zero_()
@@ -34,8 +34,9 @@ def constant_stepper(**changes):
 @pytest.mark.parametrize(
     ("weights", "expected"),
     [
-        ({"alpha": 2}, 2 * 0.25),
-        ({"beta": 3}, 3 * (4 + 0 + 1 + 1) / 4),
+        ({"alpha": 2}, 2 * (0.25 + 0.25)),
+        ({"beta": 3}, 3 * (4 + 0 + 1 + 1) / 2),
+        ({"beta": 3, "squares": "mean"}, 3 * (4 + 0 + 1 + 1) / 4),
         ({"gamma": 5}, 5 * 2 * np.log(2)),
         ({"gamma": 5, "cross_entropy": "ordinary"}, 5 * 2 * np.log(2)),
     ],
@@ -71,16 +72,17 @@ def test_the_wasserstein_loss_and_its_penalty_on_a_worked_example():
 
 
 def test_the_refining_softmax_on_a_worked_example():
-    features, prototypes = torch.tensor([[1.0, 0]]), torch.tensor([[1.0, 0], [0, 3]])
-    for distance, further in [("euclidean", (1 + 9) / 2), ("cosine", 1)]:
+    features, prototypes = torch.tensor([[1.0, 0]]), torch.tensor([[1.0, 0], [0, 1]])
+    for distance, further in [("euclidean", 1 + 1), ("cosine", 1)]:
         logits = closeness(features, prototypes, paper(distance=distance))
         assert float(-logits.log_softmax(1)[0, 0]) == pytest.approx(softplus(-further), rel=1e-4)
 
 
 def random_stepper(hidden=18, size=12, **changes):
     torch.manual_seed(0)
-    stepper = Stepper(torch.randn(7, 5), size, paper(hidden=hidden, **changes))
-    return stepper, torch.rand(32, size), torch.randint(7, (32,))
+    features = torch.rand(32, size)
+    stepper = Stepper(torch.randn(7, 5), features, paper(hidden=hidden, **changes))
+    return stepper, features, torch.randint(7, (32,))
 
 
 @pytest.mark.parametrize(("hidden", "size"), [(18, 12), (450, 400)])

@@ -14,8 +14,7 @@ from sparse_select_apps.epgn.metrics import Curve
 from sparse_select_apps.epgn.stepper import Stepper
 
 DEFAULT = epgn.Configuration(**QUICK)
-# On so few dimensions, the critic drowns a regression of weight 1.
-PAPER = epgn.Configuration.preset("cub", **QUICK | {"hidden": 256, "learning_rate": 1e-3}, beta=20)
+PAPER = epgn.Configuration.preset("cub", **QUICK | {"hidden": 256, "learning_rate": 1e-3})
 BOTH = pytest.mark.parametrize("configuration", [DEFAULT, PAPER], ids=["default", "paper"])
 
 

@@ -24,7 +24,7 @@ def read_folders(folder: Path) -> Domain:
         raise ValueError(
             f"the domain {folder} holds no class folders; the layout is DATA/domain/class/images"
         )
-    is_nested = not any(map(holds_images, entries))
+    is_nested = _is_nested(entries)
     groups = {entry: (is_nested and subfolders(entry)) or [entry] for entry in entries}
     homes = [home for members in groups.values() for home in members]
     classes = [home.relative_to(folder).as_posix() for home in homes]
@@ -50,6 +50,18 @@ def read_folders(folder: Path) -> Domain:
         groups=alphabets,
         split=split,
     )
+
+
+def _is_nested(entries: list[Path]) -> bool:
+    """Whether `entries` are groups of classes. A class may keep its images in one subfolder."""
+    direct = set(filter(holds_images, entries))
+    groups = [entry for entry in entries if entry not in direct and len(subfolders(entry)) > 1]
+    if direct and groups:
+        raise ValueError(
+            f"{min(direct)} holds images like a class, but {groups[0]} holds only folders like an "
+            "alphabet of classes; give both the same depth"
+        )
+    return bool(groups)
 
 
 def _check_parts_share_no_class(folder: Path, labels: list[str]) -> None:

@@ -28,7 +28,7 @@ def cached_pixels(domain: Domain, size: int, folder: Path, verbose: bool) -> Pix
     array, index = home / f"{domain.fingerprint}.npy", home / f"{domain.fingerprint}.json"
     if not (index.exists() and array.exists()):
         home.mkdir(parents=True, exist_ok=True)
-        for outdated in (*home.glob("*.npy"), *home.glob("*.json")):
+        for outdated in {*home.glob("*.npy"), *home.glob("*.json")} - {array, index}:
             outdated.unlink(missing_ok=True)
         _decode(domain, size, array, verbose)
         classes = np.split(npy.open_memmap(array, "r"), np.cumsum(domain.counts)[:-1])

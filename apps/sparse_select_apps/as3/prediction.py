@@ -47,6 +47,8 @@ def predict(
     if adaptation not in CLASSIFIERS:
         raise ValueError(f"adaptation must be one of {', '.join(CLASSIFIERS)}, not {adaptation!r}")
     classes, asked = class_folders(Path(labelled)), images_in(Path(images))
+    if Path(images).is_dir() and Path(images).resolve().parent == Path(labelled).resolve():
+        raise ValueError(f"{images} is inside {labelled}, so it would be a class; move it out")
     if len(classes) < 2:
         raise ValueError(f"{labelled} needs at least 2 class folders, but has only {min(classes)}")
     if work is None and selection != ALL:

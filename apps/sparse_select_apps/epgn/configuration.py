@@ -10,7 +10,7 @@ _MOST_HELD_OUT, _MOST_HELD_OUT_SHARE = 10, 0.25
 _PAPER: dict[str, Any] = {
     "alpha": 1.0, "beta": 1.0, "gamma": 1.0, "critic": True, "held_out": None,
     "held_out_by": "random", "distance": "euclidean", "scaling": "min-max", "class_norm": False,
-    "calibrate": False, "decay": False, "weight_decay": 0.0, "hidden": 1800,
+    "calibrate": False, "decay": False, "weight_decay": 0.0, "hidden": 1800, "squares": "sum",
 }  # fmt: skip
 _SCHEDULE = ("episodes", "steps", "refine_steps", "batch_size", "learning_rate")
 _RELEASED = {
@@ -42,6 +42,9 @@ class Configuration(Settings):
     alpha: float = setting(1.0, "The weight of F's regression.")
     beta: float = setting(2.0, "The weight of G's regression.")
     gamma: float = setting(1.0, "The weight of the cross-entropy.")
+    squares: str = setting(
+        "mean", "Over dimensions, in errors and distances.", choices=["mean", "sum"]
+    )
     critic: bool = setting(False, "Train F and the Wasserstein critic D, which joins it to G.")
     cross_entropy: str = setting("multi-modal", "Its form.", choices=["multi-modal", "ordinary"])
     distance: str = setting("cosine", "To the prototypes.", choices=["euclidean", "cosine"])
@@ -66,6 +69,9 @@ class Configuration(Settings):
             raise ValueError(f"the preset must be one of {', '.join(PRESETS)}, not {name!r}")
         fields = dict(_PAPER, **dict(zip(_SCHEDULE, _RELEASED[name.lower()], strict=True)))
         return cls(**fields | changes)
+
+    def square_weight(self, dimensions: int) -> float:
+        return 1 / dimensions if self.squares == "mean" else 1.0
 
     def held_out_of(self, classes: int) -> int:
         if self.held_out is None:

@@ -51,7 +51,7 @@ def fit(
         features, labels = features[kept], labels[kept]
     features = features.to(device)
     attributes = torch.from_numpy(data.attributes)
-    stepper = Stepper(attributes.to(device), features.shape[1], settings)
+    stepper = Stepper(attributes.to(device), features, settings)
 
     def batch(rows: np.ndarray) -> tuple[Tensor, Tensor]:
         places = torch.from_numpy(rows).to(device)

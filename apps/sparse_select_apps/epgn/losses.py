@@ -1,4 +1,4 @@
-"""The paper's losses. Each is a mean over images, and a squared error also over dimensions."""
+"""The paper's losses. Each is a mean over images."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..common.products import product
+from .configuration import Configuration
 from .networks import Critic, cosines
 
 GRADIENT_PENALTY = 10.0
+
+
+def regression(predicted: Tensor, actual: Tensor, configuration: Configuration) -> Tensor:
+    """Eq. (1) or (2)."""
+    squares = functional.mse_loss(predicted, actual, reduction="sum")
+    return configuration.square_weight(actual.shape[1]) / len(actual) * squares
 
 
 def multi_modal_cross_entropy(

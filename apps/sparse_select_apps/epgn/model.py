@@ -107,6 +107,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields = vars(self) | {"configuration": asdict(self.configuration)}
+        fields["is_signed"] = self.predictor.generator.is_signed
         del fields["predictor"]
         _FORMAT.write_tensors(Path(path), self.predictor.state_dict(), fields)
 
@@ -124,8 +125,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     weights, fields = _FORMAT.read_tensors(Path(path))
     with reading(path, "an E-PGN model"), torch.random.fork_rng(devices=[]):
         size, seen = len(weights["scaling.offset"]), weights["seen"]
-        generator = Generator(seen.shape[1], size, Configuration(**fields.pop("configuration")))
-        predictor = Predictor(generator, SCALINGS[generator.configuration.scaling](size), seen)
+        configuration = Configuration(**fields.pop("configuration"))
+        generator = Generator(seen.shape[1], size, configuration, fields.pop("is_signed"))
+        predictor = Predictor(generator, SCALINGS[configuration.scaling](size), seen)
         predictor.load_state_dict(weights)
         for kind in ("encoder", "text_encoder"):
             fields[kind] = fields[kind] and Identity(*fields[kind])

@@ -18,11 +18,13 @@ def linear(inputs: int, outputs: int) -> Linear:
 
 
 class Generator(nn.Module):
-    """G, from attributes to visual prototypes. It is all that prediction needs."""
+    """G, from attributes to visual prototypes. Signed features need a linear output."""
 
-    def __init__(self, attributes: int, features: int, configuration: Configuration) -> None:
+    def __init__(
+        self, attributes: int, features: int, configuration: Configuration, is_signed: bool
+    ) -> None:
         super().__init__()
-        self.configuration = configuration
+        self.configuration, self.is_signed = configuration, is_signed
         self.hidden = linear(attributes, configuration.hidden)
         self.output = linear(configuration.hidden, features)
 
@@ -33,7 +35,7 @@ class Generator(nn.Module):
             reference = units if seen is None else self.hidden(seen).tanh()
             units = (units - reference.mean(0)) * (reference.var(0, correction=0) + 1e-8).rsqrt()
         prototypes = self.output(units)
-        return prototypes.relu() if self.configuration.scaling == "min-max" else prototypes
+        return prototypes if self.is_signed else prototypes.relu()
 
 
 class Inference(nn.Module):
@@ -66,11 +68,9 @@ def cosines(left: Tensor, right: Tensor) -> Tensor:
 
 
 def closeness(features: Tensor, prototypes: Tensor, configuration: Configuration) -> Tensor:
-    """Minus the distance, images x classes, but for a constant an image.
-
-    The Euclidean one is the mean square over dimensions.
-    """
+    """Minus the cosine or squared distance, images x classes, but for a constant an image."""
     if configuration.distance == "cosine":
         scale = configuration.logit_scale if configuration.class_norm else 1.0
         return scale * cosines(features, prototypes)
-    return (2 * (features @ prototypes.T) - prototypes.square().sum(1)) / prototypes.shape[1]
+    nearness = 2 * (features @ prototypes.T) - prototypes.square().sum(1)
+    return configuration.square_weight(features.shape[1]) * nearness

@@ -11,7 +11,10 @@ _RIDGE = 4.0  # Added to each variance within classes, in units of their mean.
 
 
 class MinMax(nn.Module):
-    """The paper's: each feature spans [0, 1]."""
+    """The paper's: each feature spans [0, 1].
+
+    Signed features are centred instead, as an offset of a half would drown their classes.
+    """
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -19,7 +22,9 @@ class MinMax(nn.Module):
 
     def fit(self, features: Tensor, labels: Tensor) -> None:
         least, most = features.aminmax(dim=0)
-        self.offset, self.span = least, torch.where(most > least, most - least, 1)
+        self.offset = least if least.min() >= 0 else features.mean(0)
+        span = torch.maximum(most - self.offset, self.offset - least)
+        self.span = torch.where(most > least, span, 1)
 
     def forward(self, features: Tensor) -> Tensor:
         return (features - self.offset).div_(self.span)

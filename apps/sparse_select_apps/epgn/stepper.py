@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..common.runtime import seeded
 from .configuration import Configuration
-from .losses import differentiate_critic_loss, multi_modal_cross_entropy
+from .losses import differentiate_critic_loss, multi_modal_cross_entropy, regression
 from .networks import Critic, Generator, Inference, closeness, linear
 
 _INFERENCE_DROPOUT, _CRITIC_DROPOUT = 0.2, 0.5
@@ -27,16 +27,16 @@ class Noise(NamedTuple):
 class Stepper(nn.Module):
     """Trains on the classes of `attributes`. Every softmax spans all of them."""
 
-    def __init__(self, attributes: Tensor, size: int, configuration: Configuration) -> None:
+    def __init__(self, attributes: Tensor, features: Tensor, configuration: Configuration) -> None:
         super().__init__()
         self.attributes, self.configuration = attributes, configuration
         (classes, width), hidden = attributes.shape, configuration.hidden
-        is_ordinary = configuration.cross_entropy == "ordinary"
+        size, is_ordinary = features.shape[1], configuration.cross_entropy == "ordinary"
         self.inference = self.critic = self.classifier = None
         with seeded("E-PGN", configuration.seed):
-            self.generator = Generator(width, size, configuration)
+            self.generator = Generator(width, size, configuration, bool(features.min() < 0))
             if configuration.critic:  # Without D, nothing that F learns can reach G.
-                self.inference = Inference(size, width, hidden, bool((attributes < 0).any()))
+                self.inference = Inference(size, width, hidden, bool(attributes.min() < 0))
                 self.critic = Critic(size + width, round(_CRITIC_WIDTH * hidden))
                 self.critic.requires_grad_(False)  # Its gradients come in closed form.
             if is_ordinary:
@@ -79,7 +79,7 @@ class Stepper(nn.Module):
         settings, count = self.configuration, len(labels)
         prototypes, attributes = self.generator(self.attributes), self.attributes[labels]
         generated = prototypes.index_select(0, labels)
-        loss = settings.beta * functional.mse_loss(generated, features)
+        loss = settings.beta * regression(generated, features, settings)
         views = [(features, prototypes)]
         if self.critic and self.inference and noise:
             inferred = self.inference(features, noise.inference)
@@ -87,7 +87,7 @@ class Stepper(nn.Module):
             differentiate_critic_loss(self.critic, real, fake, noise.mix, noise.critic[:-count])
             self.optimizers["critic"].step()
             loss = loss - self.critic(fake, noise.critic[-count:]).mean()
-            loss = loss + settings.alpha * functional.mse_loss(inferred, attributes)
+            loss = loss + settings.alpha * regression(inferred, attributes, settings)
             views.append((inferred, self.attributes))
         if self.classifier:
             logits = self.classifier(torch.cat([features, generated]))
