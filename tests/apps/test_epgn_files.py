@@ -86,6 +86,7 @@ def test_descriptions_as_spreadsheets_save_them(tmp_path, text):
         ("owl,wise\n", "must name the columns"),
         ("class,description\nelk,big, brown\n", "line 2 has too many cells"),
         ("class,description\nelk,big\nowl\n", "line 3 lacks"),
+        ("sep=;\nclass;description\nelk;big\nElk;brown\n", "both 'elk' and 'Elk'"),
     ],
 )
 def test_faulty_descriptions_say_why(tmp_path, text, message):

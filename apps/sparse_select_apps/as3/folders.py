@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..common.images import holds_images, images_in, subfolders
+from ..common.images import canonical, holds_images, images_in, subfolders
 from ..common.storage import read_json
 from .domains import Domain
 from .splits import PART_NAMES, read_split
@@ -77,6 +77,7 @@ def _names(path: Path, classes: list[str], labels: list[str]) -> list[str]:
     given = read_json(path) if path.exists() else {}
     if not isinstance(given, dict) or not all(isinstance(name, str) for name in given.values()):
         raise ValueError(f"{path} must map class folders to their names")
+    given, classes = {canonical(key): given[key] for key in given}, [*map(canonical, classes)]
     if unknown := given.keys() - {*classes}:
         raise ValueError(f"{path} names {min(unknown)!r}, which is not a class folder")
     return [given.get(own, plain_name(label)) for own, label in zip(classes, labels, strict=True)]

@@ -115,7 +115,7 @@ class Report:
             axes.set_xticks(range(len(lines)), labels, rotation=35, ha="right", parse_math=False)
             axes.axhline(0, color="black", linewidth=0.8)
             axes.set_ylabel(titles[measure])
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6)
         return figure
 
     def __repr__(self) -> str:

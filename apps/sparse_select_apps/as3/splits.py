@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ..common.images import canonical
 from ..common.runtime import stream
 from ..common.storage import Format
 from .domains import PARTS, Domain, Split
@@ -20,12 +21,12 @@ def read_split(listing: Any, classes: list[str], origin: Path) -> Split:
     meant: dict[str, list[int]] = {}
     for index, name in enumerate(classes):
         for label in {name, name.partition("/")[0]}:
-            meant.setdefault(label, []).append(index)
+            meant.setdefault(canonical(label), []).append(index)
     part_of: dict[int, str] = {}
     for key, labels in listing.items():
         if not (part := PART_NAMES.get(key.lower())):
             raise ValueError(f"{origin} has a part {key!r}; use train, val, test or unused")
-        for label in map(str, labels):
+        for label in map(canonical, map(str, labels)):
             if label not in meant:
                 raise ValueError(f"{origin} lists {label!r}, which is not a class folder")
             for index in meant[label]:

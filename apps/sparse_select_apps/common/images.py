@@ -1,6 +1,7 @@
 """Find and decode images as cameras, editors and archives leave them."""
 
 import io
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +46,11 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:  # Dropping alpha would show the colours hidden under it.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def canonical(name: str) -> str:
+    """macOS stores the accents of folder names in another form than editors do."""
+    return unicodedata.normalize("NFC", name).strip()
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -3,8 +3,9 @@
 import csv
 import io
 import os
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from torch.nn import functional
 import sparse_select as ss
 
 from ..common.encoders import Identity, TextEncoder
+from ..common.images import canonical
 from ..common.storage import reading
 
 TEXT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
@@ -29,11 +31,6 @@ class Classes(NamedTuple):
     vectors: np.ndarray
     attribute_names: list[str] | None = None
     text_encoder: Identity | None = None
-
-
-def canonical(name: str) -> str:
-    """macOS stores the accents of folder names in another form than editors do."""
-    return unicodedata.normalize("NFC", name).strip()
 
 
 def described_classes(
@@ -73,7 +70,7 @@ def _from_table(source: Attributes) -> Classes:
 def read_descriptions(path: Path) -> dict[str, list[str]]:
     """A CSV or TSV file with the columns class and description. A class may have many lines."""
     with reading(path, "UTF-8 text"):
-        text = path.read_text(encoding="utf-8-sig")
+        text = re.sub(r"\Asep=.$", "", path.read_text(encoding="utf-8-sig"), flags=re.MULTILINE)
     for separator in ",;\t":
         reader = csv.reader(
             io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
@@ -103,7 +100,17 @@ def read_descriptions(path: Path) -> dict[str, list[str]]:
             if len(row) <= max(name, description) or not (row[name] and row[description]):
                 raise ValueError(f"line {reader.line_num} lacks a class or a description")
             texts.setdefault(canonical(row[name]), []).append(row[description])
+    _check_spellings(path, texts)
     return texts
+
+
+def _check_spellings(path: Path, names: Iterable[str]) -> None:
+    """A class has several lines, so a slip in one would make a second class."""
+    first: dict[str, str] = {}
+    for name in names:
+        loose = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if first.setdefault(loose, name) != name:
+            raise ValueError(f"{path} has both {first[loose]!r} and {name!r}; are they one class?")
 
 
 def _from_texts(source: Descriptions, name: str, device: torch.device) -> Classes:

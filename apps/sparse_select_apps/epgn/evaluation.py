@@ -40,11 +40,9 @@ class Report:
         axes = figure.subplots()
         for method, curve in self.curves.items():
             axes.plot(100 * curve.u, 100 * curve.s, label=method)
-        for method, scores in self.scores.items():
+        for marker, (method, scores) in zip("os^", self.scores.items(), strict=False):
             _, u, s, mean = 100 * np.array(scores)
-            axes.plot(u, s, "ko")
-            label, place = f"{method}: H {mean:.1f}", (u, s)
-            axes.annotate(label, place, (6, 6), textcoords="offset points", fontsize=8)
+            axes.plot(u, s, f"k{marker}", label=f"{method}: H {mean:.1f}")
         axes.set(xlabel="u: unseen accuracy (%)", ylabel="s: seen accuracy (%)")
         axes.set(xlim=(0, 100), ylim=(0, 100), title="As the seen classes' handicap grows")
         axes.legend()

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from ..common.encoders import image_encoder
-from ..common.images import class_folders
+from ..common.images import canonical, class_folders
 from ..common.runtime import pick_device, progress, stream
-from .classes import TEXT_ENCODER, Attributes, Descriptions, canonical, described_classes
+from .classes import TEXT_ENCODER, Attributes, Descriptions, described_classes
 from .data import Dataset
 
 IMAGE_ENCODER, TEST_SHARE = "microsoft/resnet-50", 0.2
