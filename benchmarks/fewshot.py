@@ -44,6 +44,17 @@ def third_with_urt(workspace):
     )
 
 
+def mnist_by_images(workspace):
+    settings, methods = (
+        as3.Selecting(by="centroids", encoder="pixels"),
+        as3.Evaluation(method="as3"),
+    )
+    report = as3.run(
+        workspace, "mnist", [THIRD], selecting=settings, training=TRAINING, evaluation=methods
+    )
+    print_table(report.table(), 2)
+
+
 def pretrained(workspace):
     as3.train(workspace, "all", TRAINING)
     settings = as3.Evaluation(method=("sur", "equal", "as3", "as3+whiten"), pretrained=PRETRAINED)
@@ -76,7 +87,15 @@ def coverage(workspace):
 
 TABLES = {
     table.__name__: table
-    for table in (all_classes, third, third_with_urt, pretrained, weighting, coverage)
+    for table in (
+        all_classes,
+        third,
+        third_with_urt,
+        mnist_by_images,
+        pretrained,
+        weighting,
+        coverage,
+    )
 }
 
 if __name__ == "__main__":
