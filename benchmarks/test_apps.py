@@ -69,6 +69,8 @@ def test_as3_learner_selection(note, request):
         pytest.skip("needs --fewshot-work")
     workspace = as3.Workspace(work / "domains", work / "work", device=CPU)
     learners = trained_learners(workspace.work, load_selection(workspace.work, "all"), CPU)
+    torch.set_flush_denormal(True)  # SUR's closed gates would slow it with tiny numbers.
+    request.addfinalizer(lambda: torch.set_flush_denormal(False))
     supports = []
     for name, classes in workspace.classes_in("test").items():
         tables = [cached_features(workspace, learner, name, classes) for learner in learners]

@@ -34,9 +34,11 @@ CHOICES = [
 
 def comparison(name):
     paper = epgn.Configuration.preset(PRESETS[name])
+    means = {"E-PGN, with means": replace(paper, squares="mean")} if name == "cub50" else {}
     return {
         "PGN": replace(paper, held_out=0),
         "E-PGN, the paper's": paper,
+        **means,
         "E-PGN, our default": epgn.Configuration(),
     }
 

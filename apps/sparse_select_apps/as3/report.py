@@ -67,7 +67,10 @@ class Report:
             {name: getattr(one, name) for name in ("target", "selection", "by", "tau", "method")}
             | _estimate("accuracy", accuracies)
             | _estimate("fkt", np.mean(known, axis=0) - accuracies if has_fkt else None)
-            | {"chance": float(np.mean([own.chance for own in group])), "weights": one.weights}
+            | {
+                "chance": round(float(np.mean([own.chance for own in group])), 12),
+                "weights": one.weights,
+            }
         )
 
     def grid(self, measure: str) -> dict[tuple[str, str, int], dict[str, tuple[float, float]]]:
