@@ -39,7 +39,7 @@ class Configuration(Settings):
         None, "Classes held out an episode; 0 is PGN.  [default: 10, or a quarter if fewer]"
     )
     held_out_by: str = setting("random", "How they are picked.", choices=["random", "select"])
-    alpha: float = setting(1.0, "The weight of F's regression.")
+    alpha: float = setting(1.0, "The weight of F's regression, with the critic.")
     beta: float = setting(2.0, "The weight of G's regression.")
     gamma: float = setting(1.0, "The weight of the cross-entropy.")
     squares: str = setting(

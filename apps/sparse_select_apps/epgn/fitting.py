@@ -39,10 +39,8 @@ def fit(
     verbose: bool,
 ) -> Predictor:
     """Checkpoints go to `draft` between episodes."""
-    held_out, features = (
-        held_out_classes(data.attributes, settings),
-        torch.from_numpy(data.features),
-    )
+    held_out = held_out_classes(data.attributes, settings)
+    features = torch.from_numpy(data.features)
     scaling, labels = SCALINGS[settings.scaling](features.shape[1]), data.labels
     scaling.fit(features, torch.from_numpy(labels))
     features = scaling(features)
@@ -62,10 +60,8 @@ def fit(
         say(f"{label}: continuing from episode {done}", verbose)
     left = range(done, settings.episodes)
     for episode in progress(left, label, verbose, initial=done, total=left.stop, unit="episode"):
-        random, is_held = (
-            stream("episode", settings.seed, episode),
-            np.isin(labels, held_out[episode]),
-        )
+        random = stream("episode", settings.seed, episode)
+        is_held = np.isin(labels, held_out[episode])
         decay = cosine_decay(episode / settings.episodes) if settings.decay else 1
         stepper.set_rate(settings.learning_rate * decay)
         support, refining = np.flatnonzero(~is_held), np.flatnonzero(is_held)
