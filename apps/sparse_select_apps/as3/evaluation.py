@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ..common.runtime import progress
-from ..common.settings import Settings, setting
+from ..common.settings import Settings, listed, setting
 from ..common.storage import Format, digest
 from .adaptation import CLASSIFIERS
 from .class_selection import classes_to_test
@@ -118,13 +118,13 @@ def evaluate(
     """
     settings, episodes = settings or Evaluation(), episodes or Episodes()
     weighting, split = weighting or Weighting(), settings.split
-    candidates = _trained_selections(workspace, _listed(selections), settings)
+    candidates = _trained_selections(workspace, listed(selections), settings)
     pretrained = [Pretrained(name, workspace.device) for name in settings.pretrained]
     trained = {
         one.name: trained_learners(workspace.work, one, workspace.device) for one in candidates
     }
     trials = []
-    for target in _listed(targets) or workspace.classes_in(split):
+    for target in listed(targets) or workspace.classes_in(split):
         domain, classes = workspace.domain(target), classes_to_test(workspace, target, split)
         fitting = [
             one for one in candidates if (one.target, one.split) in ((target, split), (None, None))
@@ -150,10 +150,6 @@ def evaluate(
     if not outcomes:
         raise ValueError(f"no domain has {split} classes that these selections and methods serve")
     return Report(outcomes)
-
-
-def _listed(names: Sequence[str] | str) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def _methods(trial: _Trial) -> list[str]:

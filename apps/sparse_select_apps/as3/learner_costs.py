@@ -46,9 +46,8 @@ def episode_terms(
     chances = logs.exp()
     kept = has_company if leave_one_out else np.ones_like(has_company)
     right = chances.gather(1, own)[:, 0].numpy()
-    if (
-        leave_one_out
-    ):  # The paper's costs would tie on the many shots that every learner now misses.
+    if leave_one_out:
+        # The paper's costs would tie on the many shots that every learner now misses.
         costs = 1 - right[:, kept]
     elif pairwise:
         top, second = chances.topk(2, 1).values.numpy().swapaxes(0, 1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..common.checkpoints import SECONDS_BETWEEN_SAVES
 from ..common.runtime import say
+from ..common.settings import listed
 from .class_selection import Selecting, all_classes, classes_to_test, select
 from .episodes import Episodes, Sampler
 from .evaluation import Evaluation, evaluate
@@ -39,8 +40,7 @@ def run(
     evaluation, episodes = evaluation or Evaluation(), episodes or Episodes()
     split, selections = evaluation.split, list[ClassSelection]()
     with team.leader_first():
-        targets = [targets] if isinstance(targets, str) else targets
-        targets = list(targets or workspace.classes_in(split))
+        targets = listed(targets) or list(workspace.classes_in(split))
         if baselines or not taus:
             selections.append(all_classes(workspace))
         for tau in taus:

@@ -11,6 +11,7 @@ import torch
 from ..common import prediction
 from ..common.images import class_folders, images_in
 from ..common.runtime import pick_device, progress
+from ..common.settings import listed
 from .adaptation import CLASSIFIERS
 from .learners import Learner, Pretrained, trained_learners
 from .prototypes import Support
@@ -56,8 +57,8 @@ def predict(
     device, learners = pick_device(device), list[Learner]()
     if work is not None:
         learners += trained_learners(Path(work), load_selection(Path(work), selection), device)
-    names = [pretrained] if isinstance(pretrained, str) else dict.fromkeys(pretrained)
-    learners += [Pretrained(name, device) for name in names or (() if learners else PRETRAINED)]
+    names = listed(pretrained) or (() if learners else PRETRAINED)
+    learners += [Pretrained(name, device) for name in names]
 
     shots = [image for own in classes.values() for image in own]
     labels = np.arange(len(classes)).repeat([len(own) for own in classes.values()])

@@ -12,7 +12,7 @@ from .learner_costs import Terms, episode_terms, largest_penalty
 from .prototypes import Support
 
 _CHOSEN_LEVEL = 0.01
-_TOL = 1e-3  # Weights are row sums, which a tighter gap no longer moves.
+_TOL = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)

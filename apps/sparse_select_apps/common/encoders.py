@@ -54,7 +54,11 @@ def _loading(name: str) -> Iterator[Any]:
 
 
 class _Pretrained:
-    def __init__(self, name: str, device: torch.device, takes: str, kind: str) -> None:
+    """A model whose input is `takes`, and the `preparer` from transformers that makes it."""
+
+    def __init__(
+        self, name: str, device: torch.device, takes: str, kind: str, preparer: str
+    ) -> None:
         self.name, self._device = name, device
         with _loading(name) as transformers:
             model, report = transformers.AutoModel.from_pretrained(
@@ -63,6 +67,10 @@ class _Pretrained:
             )  # fmt: skip
         if model.main_input_name != takes:
             raise ValueError(f"{name!r} is not {kind} encoder")
+        with _loading(name) as transformers:
+            self._prepare = getattr(transformers, preparer).from_pretrained(
+                name, trust_remote_code=False
+            )
         self._untrained = set(report["missing_keys"])
         self._model = model.to(device).eval()
 
@@ -87,11 +95,7 @@ class _Pixels:
 
 class _PretrainedImages(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
-        super().__init__(name, device, "pixel_values", "an image")
-        with _loading(name) as transformers:
-            self._processor = transformers.AutoImageProcessor.from_pretrained(
-                name, trust_remote_code=False
-            )
+        super().__init__(name, device, "pixel_values", "an image", "AutoImageProcessor")
 
     @torch.no_grad()
     def encode(self, images: Iterable[Encoded]) -> Tensor:
@@ -107,7 +111,7 @@ class _PretrainedImages(_Pretrained):
         return torch.cat(parts)
 
     def _prepared(self, image: Encoded) -> Tensor:
-        return self._processor(image.decode(_LARGEST_INPUT), return_tensors="pt")["pixel_values"]
+        return self._prepare(image.decode(_LARGEST_INPUT), return_tensors="pt")["pixel_values"]
 
 
 ImageEncoder = _Pixels | _PretrainedImages
@@ -119,11 +123,7 @@ def image_encoder(name: str, device: torch.device) -> ImageEncoder:
 
 class TextEncoder(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
-        super().__init__(name, device, "input_ids", "a text")
-        with _loading(name) as transformers:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False
-            )
+        super().__init__(name, device, "input_ids", "a text", "AutoTokenizer")
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Tensor:
@@ -131,7 +131,7 @@ class TextEncoder(_Pretrained):
         parts = []
         for start in range(0, len(texts), 4 * _BATCH):
             batch = list(texts[start : start + 4 * _BATCH])
-            tokens = self._tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
+            tokens = self._prepare(batch, padding=True, truncation=True, return_tensors="pt")
             tokens = tokens.to(self._device)
             real = tokens["attention_mask"].unsqueeze(2)
             states = self._model(**tokens).last_hidden_state

@@ -4,7 +4,7 @@ import functools
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, get_args, get_origin
 
 import click
@@ -12,16 +12,9 @@ import click
 _ACCEPTED = {int: numbers.Integral, float: numbers.Real, str: str, bool: bool}
 
 
-def setting(
-    default: Any,
-    about: str,
-    *,
-    least: float = 0,
-    most: float = math.inf,
-    choices: Sequence[str] = (),
-) -> Any:
-    """A field of `Settings`. The limits apply to numbers."""
-    limits = {"about": about, "least": least, "most": most, "choices": tuple(choices)}
+def setting(default: Any, about: str, *, least: float = 0, choices: Sequence[str] = ()) -> Any:
+    """A field of `Settings`. `least` applies to numbers."""
+    limits = {"about": about, "least": least, "choices": tuple(choices)}
     return field(default=default, metadata=limits)
 
 
@@ -38,6 +31,11 @@ class Settings:
             object.__setattr__(self, spec.name, value)
 
 
+def listed(names: Sequence[str] | str) -> list[str]:
+    """One name or several, each once."""
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
 def _kind(spec: Field[Any]) -> Any:
     return next(iter(get_args(spec.type)), spec.type)
 
@@ -48,17 +46,14 @@ def _checked(spec: Field[Any], value: Any) -> Any:
         raise TypeError(f"{spec.name} must be of type {kind.__name__}, not {value!r}")
     if limits["choices"] and value not in limits["choices"]:
         raise ValueError(f"{spec.name} must be one of {', '.join(limits['choices'])}: {value!r}")
-    if kind in (int, float):
-        least, most = limits["least"], limits["most"]
-        if not (least <= value <= most and value != math.inf):
-            allowed = f"from {least} to {most}" if most < math.inf else f"at least {least}"
-            raise ValueError(f"{spec.name} must be finite and {allowed}, not {value}")
+    if kind in (int, float) and not (limits["least"] <= value and value != math.inf):
+        raise ValueError(f"{spec.name} must be finite and at least {limits['least']}, not {value}")
     return kind(value)
 
 
-def options_of(settings: type[Settings], into: str, without: Sequence[str] = ()) -> Any:
+def options_of(settings: type[Settings], into: str) -> Any:
     """Give a command an option for each field. It gets those that were set, as the dict `into`."""
-    specs = [spec for spec in fields(settings) if spec.name not in without]
+    specs = fields(settings)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
@@ -75,8 +70,9 @@ def options_of(settings: type[Settings], into: str, without: Sequence[str] = ())
 def _option(spec: Field[Any]) -> Any:
     flag, about = spec.name.replace("_", "-"), spec.metadata["about"]
     several = get_origin(spec.type) is tuple
-    if spec.default not in (None, (), MISSING):
-        about += f"  [default: {', '.join(map(str, spec.default)) if several else spec.default}]"
+    default: Any = spec.default
+    if default not in (None, ()):
+        about += f"  [default: {', '.join(map(str, default)) if several else default}]"
     if _kind(spec) is bool:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=about)
     kind = click.Choice(spec.metadata["choices"]) if spec.metadata["choices"] else _kind(spec)

@@ -22,7 +22,8 @@ class Format(NamedTuple):
     version: int
 
     def write_json(self, path: Path, fields: Fields) -> None:
-        write_json(path, self._stamped(fields))
+        text = json.dumps(self._stamped(fields), indent=1, allow_nan=False)
+        _write(path, text.encode() + b"\n")
 
     def read_json(self, path: Path) -> Fields:
         return self.checked(path, read_json(path))
@@ -67,10 +68,6 @@ def reading(path: object, kind: str) -> Iterator[None]:
 def read_json(path: Path) -> Any:
     with reading(path, "JSON"):
         return json.loads(path.read_bytes())
-
-
-def write_json(path: Path, fields: Fields) -> None:
-    _write(path, json.dumps(fields, indent=1, allow_nan=False).encode() + b"\n")
 
 
 def _write(path: Path, content: bytes) -> None:

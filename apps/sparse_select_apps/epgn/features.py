@@ -10,6 +10,7 @@ import torch
 from ..common.encoders import image_encoder
 from ..common.images import canonical, class_folders
 from ..common.runtime import pick_device, progress, stream
+from ..common.settings import listed
 from .classes import TEXT_ENCODER, Attributes, Descriptions, described_classes
 from .data import Dataset
 
@@ -43,7 +44,7 @@ def make_dataset(
     )
     if missing := [name for name in names if name not in row_of]:
         raise ValueError(f"the class folder {missing[0]!r} has no attributes or description")
-    hidden = _unseen_names([unseen] if isinstance(unseen, str) else unseen, classes.names)
+    hidden = _unseen_names(listed(unseen), classes.names)
     if len(set(names) - hidden) < 2:
         raise ValueError(f"{images} needs at least 2 class folders that are not unseen")
 

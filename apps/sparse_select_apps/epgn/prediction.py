@@ -40,10 +40,8 @@ def predict(
     if (descriptions is not None) != bool(model.text_encoder):
         kind = "descriptions" if model.text_encoder else "attributes"
         raise ValueError(f"the model was trained on {kind}, so give the classes as {kind}")
-    device, text_encoder = (
-        pick_device(device),
-        text_encoder or getattr(model.text_encoder, "name", ""),
-    )
+    device = pick_device(device)
+    text_encoder = text_encoder or getattr(model.text_encoder, "name", "")
     classes = described_classes(attributes, descriptions, text_encoder, device)
     model.check_encoder("text_encoder", classes.text_encoder)
     names, vectors = classes.names, _in_models_order(model, classes)
@@ -57,10 +55,8 @@ def predict(
     if images is not None:
         if not model.encoder:
             raise ValueError("the model's data recorded no encoder, so give features, not images")
-        files, network = (
-            images_in(Path(images)),
-            image_encoder(encoder or model.encoder.name, device),
-        )
+        files = images_in(Path(images))
+        network = image_encoder(encoder or model.encoder.name, device)
         model.check_encoder("encoder", network.identity)
         rows = network.encode(progress(files, "encoding", verbose, unit="image")).numpy()
         return Prediction([file.name for file in files], names, model.scores(rows, vectors, seen))

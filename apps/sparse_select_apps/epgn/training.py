@@ -37,20 +37,17 @@ def train(
     Given a `path`, the model is saved there. An interrupted run then continues from its checkpoint,
     and a finished one is not repeated. Any other file there is kept, unless `overwrite`.
     """
-    settings, training, device = (
-        configuration or Configuration(),
-        data.training(),
-        pick_device(device),
-    )
+    settings, device = configuration or Configuration(), pick_device(device)
+    training = data.training()
     names = [data.class_names[index] for index in data.seen]
     record = names, data.attribute_names, data.encoder, data.text_encoder, split_digest(data)
     request = digest(*training, data.val, record, asdict(settings))
     drafts: dict[str, Path] = {}
     if path:
         path = Path(path)
-        if path.exists() and _request_of(path) == request:
+        if finished := _finished(path, request):
             say(f"{path} is already trained", verbose)
-            return load_model(path)
+            return finished
         if path.is_dir() or (path.exists() and not overwrite):
             raise FileExistsError(f"{path} holds something else; choose another name, or overwrite")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -75,8 +72,9 @@ def train(
     return model
 
 
-def _request_of(path: Path) -> str | None:
+def _finished(path: Path, request: str) -> Model | None:
     try:
-        return load_model(path).request
+        model = load_model(path) if path.exists() else None
     except ValueError:
         return None
+    return model if model and model.request == request else None
