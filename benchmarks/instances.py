@@ -33,6 +33,16 @@ def _blobs(rng: np.random.Generator, count: int, dimensions: int) -> Matrix:
     return centres[rng.integers(12, size=count)] + rng.normal(size=(count, dimensions))
 
 
+def embeddings(rng: np.random.Generator, count: int, depth: int) -> NDArray[np.float32]:
+    """Overlapping topics in 40 latent dimensions of falling variance, under isotropic noise."""
+    latent = rng.normal(size=(300, 40))[rng.integers(300, size=count)]
+    latent = (latent + 0.8 * rng.normal(size=latent.shape)) * np.arange(1, 41) ** -0.4
+    points = rng.standard_normal((count, depth), np.float32) + rng.standard_normal(
+        depth, np.float32
+    )
+    return points + latent.astype(np.float32) @ rng.standard_normal((40, depth), np.float32)
+
+
 def _with_far_outlier(points: Matrix) -> Matrix:
     points[0] = 1e4
     return points

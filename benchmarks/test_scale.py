@@ -11,7 +11,7 @@ import pytest
 import sparse_select as ss
 from sparse_select_kernels.cpu.distances import screens
 
-from .instances import tsplib_points
+from .instances import embeddings, tsplib_points
 from .test_memory import peak_bytes
 
 TIME_LIMIT = 180
@@ -25,16 +25,6 @@ CASES = [
     ("square", 100_000, 2, 5000),
     ("usa13509", 13_509, 2, 100),
 ]
-
-
-def embeddings(rng, count, depth):
-    """Overlapping topics in 40 latent dimensions of falling variance, under isotropic noise."""
-    latent = rng.normal(size=(300, 40))[rng.integers(300, size=count)]
-    latent = (latent + 0.8 * rng.normal(size=latent.shape)) * np.arange(1, 41) ** -0.4
-    points = rng.standard_normal((count, depth), np.float32) + rng.standard_normal(
-        depth, np.float32
-    )
-    return points + latent.astype(np.float32) @ rng.standard_normal((40, depth), np.float32)
 
 
 def points_of(kind, count, depth, data):

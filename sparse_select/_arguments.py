@@ -11,6 +11,7 @@ import numpy as np
 from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms, padded_width
 
 from ._checks import Array, non_negative, number, real_array, require_all
+from ._devices import as_cupy, common_device, entered, is_on_gpu, on_host
 from ._errors import InfeasibleError
 from ._points import Points
 from ._results import Selection, Solution
@@ -57,8 +58,12 @@ class Batch:
 
     def __init__(self, costs: Any) -> None:
         self.is_batch = _is_batch(costs)
-        members = list(costs) if self.is_batch else [costs]
-        self.matrices: list[Any] = self._map(checked_costs, members)
+        self.device = common_device(
+            costs if self.is_batch and not hasattr(costs, "ndim") else [costs]
+        )
+        with entered(self.device):
+            whole = as_cupy(costs) if is_on_gpu(costs) else costs
+            self.matrices: list[Any] = self._map(checked_costs, whole if self.is_batch else [whole])
 
     def label(self, index: int) -> int | None:
         return index if self.is_batch else None
@@ -153,7 +158,7 @@ def _penalty(shape: tuple[int, int], penalty: Any) -> Array:
 
 
 def _row_mask(rows: Any, name: str, count: int) -> Array:
-    indices = np.atleast_1d(list(rows) if isinstance(rows, set | frozenset) else rows)
+    indices = np.atleast_1d(list(rows) if isinstance(rows, set | frozenset) else on_host(rows))
     if indices.dtype == bool and indices.shape == (count,):
         return indices.copy()
     if indices.size and (indices.dtype.kind not in "iu" or indices.ndim > 1):

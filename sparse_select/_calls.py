@@ -3,14 +3,20 @@
 import math
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+
+from sparse_select_kernels.cpu.interrupts import holding_interrupts
 
 from ._arguments import Batch, Task, warm_start_of
 from ._checks import number, positive_integer
+from ._devices import entered
 from ._errors import LimitWarning
 from ._results import Status
-from ._solver.batch import Job
+from ._solver.jobs import Job
 from ._solver.limits import Limits
+from ._solver.progress import Progress, shown
 
 DEFAULT_MAX_ITER = 1_000_000
 
@@ -36,6 +42,12 @@ def jobs_for(
         )
         for index, (task, tol, cap, start) in enumerate(zip(tasks, tols, caps, starts, strict=True))
     ]
+
+
+@contextmanager
+def running(batch: Batch, verbose: bool, problems: int) -> Iterator[Progress]:
+    with shown(verbose, problems) as progress, holding_interrupts(), entered(batch.device):
+        yield progress
 
 
 def reported(solutions: list[Any], is_batch: bool) -> Any:

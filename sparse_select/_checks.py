@@ -8,19 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._devices import as_cupy, is_on_gpu, on_host
 from ._memory import require_memory
 
 Array = NDArray[Any]
 
 
 def real_array(value: ArrayLike, name: str) -> Array:
-    """Convert to an array of booleans, integers or floats, without copying one."""
+    """Convert to a NumPy array of booleans, integers or floats, without copying one."""
     if np.ma.is_masked(value):
         raise TypeError(f"{name} has masked entries; give them values with its filled() method")
     try:
-        array = np.asarray(value)
+        array = np.asarray(on_host(value))
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    return require_real(array, name)
+
+
+def require_real(array: Array, name: str) -> Array:
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {array.dtype}")
     return array
@@ -31,6 +36,15 @@ def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
 
 
+def stored_copy(array: Array, purpose: str, copies: int = 1) -> Array:
+    """A C-ordered copy in the `stored_type`, on the same device."""
+    dtype = stored_type(array.dtype)
+    if is_on_gpu(array):
+        return array.astype(dtype, order="C")
+    require_memory(copies * array.size * dtype.itemsize, purpose)
+    return np.array(array, dtype, order="C")
+
+
 def is_sparse(value: Any) -> bool:
     """Without importing SciPy's sparse module, which whoever made a sparse matrix has loaded."""
     sparse = sys.modules.get("scipy.sparse")
@@ -38,8 +52,13 @@ def is_sparse(value: Any) -> bool:
 
 
 def numeric_matrix(value: Any, name: str, requirement: str) -> Array:
-    """`real_array` of a non-empty matrix, which may also be a DataFrame or a tensor."""
-    if hasattr(value, "columns") and hasattr(value, "to_numpy"):
+    """`real_array` of a non-empty matrix, which may also be a DataFrame or a tensor.
+
+    One on a GPU stays there, as a CuPy array.
+    """
+    if is_on_gpu(value):
+        value = as_cupy(value)
+    elif hasattr(value, "columns") and hasattr(value, "to_numpy"):
         value = value.to_numpy()
         try:
             value = value.astype(float) if value.dtype == object else value
@@ -50,7 +69,7 @@ def numeric_matrix(value: Any, name: str, requirement: str) -> Array:
     elif hasattr(value, "detach"):
         value = value.detach()
         value = value.float() if value.element_size() < 4 else value  # NumPy has no bfloat16.
-    array = real_array(value, name)
+    array = require_real(value, name) if is_on_gpu(value) else real_array(value, name)
     if array.ndim != 2 or not array.size:
         raise ValueError(f"{name} must be {requirement}, but has shape {array.shape}")
     return array
@@ -59,7 +78,7 @@ def numeric_matrix(value: Any, name: str, requirement: str) -> Array:
 def require_all(valid: Array, values: Array, name: str, requirement: str) -> None:
     """Raise ValueError at the first entry of `values` where `valid` is false."""
     if not valid.all():
-        index = np.unravel_index(np.argmin(valid), valid.shape)
+        index = np.unravel_index(int(valid.argmin()), valid.shape)
         entry = f"{name}[{', '.join(map(str, index))}]" if index else name
         raise ValueError(f"{name} must be {requirement}, but {entry} is {values[index]}")
 
@@ -80,7 +99,9 @@ def non_negative(value: ArrayLike, name: str, shape: tuple[int, ...], *, finite:
 
 
 def read_only(array: Array) -> Array:
-    """Return a view that cannot be written through."""
+    """Return a view that cannot be written through. CuPy has no such thing."""
+    if not isinstance(array, np.ndarray):
+        return array
     view = array.view()
     view.flags.writeable = False
     return view

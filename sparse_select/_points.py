@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import Array, is_sparse, numeric_matrix, read_only, require_all, stored_type
-from ._memory import require_memory
+from ._checks import Array, is_sparse, numeric_matrix, read_only, require_all, stored_copy
+from ._devices import common_device, entered, is_on_gpu
 
 METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
 _LARGEST_COORDINATE = 1e40  # Keeps squared distances within the solvers' range.
@@ -15,7 +15,7 @@ class Points:
     """The distances from `candidates` to `targets`, computed in blocks and never held whole.
 
     Args:
-        candidates: One point a row. The points are copied.
+        candidates: One point a row. The points are copied, and stay on a GPU if they are on one.
         targets: Points with as many coordinates; by default the candidates themselves.
         metric: `"euclidean"`, `"sqeuclidean"`, `"cosine"` (one minus the cosine) or `"manhattan"`.
 
@@ -29,14 +29,14 @@ class Points:
         if metric not in METRICS:
             raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
         self._metric = metric
-        self._candidates = _coordinates(
-            candidates, "points" if targets is None else "candidates", metric
-        )
-        self._targets = (
-            self._candidates
-            if targets is None or targets is candidates
-            else _coordinates(targets, "targets", metric)
-        )
+        self._device = common_device([candidates] if targets is None else [candidates, targets])
+        if self._device and not (is_on_gpu(candidates) and (targets is None or is_on_gpu(targets))):
+            raise ValueError("candidates and targets must both be on the GPU, or both on the host")
+        with entered(self._device):
+            name = "points" if targets is None else "candidates"
+            self._candidates = self._targets = _coordinates(candidates, name, metric)
+            if targets is not None and targets is not candidates:
+                self._targets = _coordinates(targets, "targets", metric)
         if (ours := self._candidates.shape[1]) != (theirs := self._targets.shape[1]):
             raise ValueError(f"candidates have {ours} coordinates, but targets have {theirs}")
 
@@ -68,12 +68,10 @@ def _coordinates(points: Any, name: str, metric: str) -> Array:
     if is_sparse(points):
         raise TypeError(f"{name} must be dense; call its toarray() method, or reduce it first")
     array = numeric_matrix(points, name, "a matrix with one point a row")
-    dtype = stored_type(array.dtype)
-    require_memory(2 * array.size * dtype.itemsize, f"a copy of {name}")
-    array = np.array(array, dtype, order="C")
+    array = stored_copy(array, f"a copy of {name}", copies=2)
     if not max(-float(array.min()), float(array.max())) <= _LARGEST_COORDINATE:
         is_moderate = np.abs(array, dtype=float) <= _LARGEST_COORDINATE
         require_all(is_moderate, array, name, f"finite and within {_LARGEST_COORDINATE:g} of 0")
     if metric == "cosine" and (zero := np.flatnonzero(~array.any(axis=1))).size:
-        raise ValueError(f"row {zero[0]} of {name} is all zeros, so it has no cosine distance")
+        raise ValueError(f"row {int(zero[0])} of {name} is all zeros, so it has no cosine distance")
     return read_only(array)

@@ -1,4 +1,4 @@
-"""Exact Euclidean projections of every slice of an array or a torch tensor."""
+"""Exact Euclidean projections of every slice of a NumPy or CuPy array, or a torch tensor."""
 
 from typing import Any
 

@@ -4,14 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sparse_select_kernels.cpu.interrupts import holding_interrupts
-
 from ._arguments import Batch, Task, naming
-from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported
+from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported, running
 from ._checks import positive_integer
 from ._results import Selection
 from ._selection.driver import select_subset
-from ._solver.progress import shown
 
 DEFAULT_SELECT_TOL = 1e-3
 
@@ -82,7 +79,7 @@ def select(
         warm_start=warm_start,
     )
     selections: list[Selection] = []
-    with shown(verbose, len(jobs)) as progress, holding_interrupts():
+    with running(batch, verbose, len(jobs)) as progress:
         for job, rows, seed in zip(jobs, earlier, seeds, strict=True):
             with naming(job.place), job.limits.running():
                 selections.append(select_subset(job, rows, seed, progress))

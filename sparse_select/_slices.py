@@ -9,7 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
+from sparse_select_kernels.cpu.projections import heap_blocks, schedule
+
 from ._checks import Array, non_negative, real_array
+from ._tree import Tree
 
 _NATIVE = np.dtype(np.float64), np.dtype(np.float32)
 LAST_TWO_AXES = object()
@@ -18,10 +21,12 @@ LAST_TWO_AXES = object()
 class Slices:
     """Vectors along `axis`, as outer x length x inner, or matrices, as batch x rows x columns."""
 
+    schedule: Any = schedule
+
     def __init__(self, x: Any, axis: Any) -> None:
         # Calls on a few values are all overhead, so plain arrays skip the general checks.
         is_plain = type(x) is np.ndarray and x.dtype in _NATIVE
-        self._x: Array = x if is_plain else real_array(x, "x")
+        self._x: Array = x if is_plain else self._checked(x)
         self._is_ready = is_plain and (flags := x.flags).c_contiguous and flags.aligned
         shape, least = self._x.shape, 2 if axis is LAST_TWO_AXES else 1
         if len(shape) < least:
@@ -42,6 +47,16 @@ class Slices:
             self._view = math.prod(outer), shape[axis], math.prod(inner)
         self.length = self._view[1]
 
+    @staticmethod
+    def _checked(x: Any) -> Array:
+        return real_array(x, "x")
+
+    def onto_max_heaps(self, source: Array, target: Array, tree: Tree) -> None:
+        schedule.onto_max_heaps(source, target, tree.parents, tree.leaves_first, tree.is_chain)
+
+    def label_blocks(self, z: Array, labels: Array, tree: Tree) -> None:
+        heap_blocks.label_blocks(z, labels, tree.parents, tree.leaves_first)
+
     def one_each(self, value: ArrayLike, name: str, *, finite: bool = False) -> Array:
         """Check a radius or step, and return one value, or one for each slice."""
         if type(value) in (float, int) and 0 <= value < math.inf:  # type: ignore[operator]
@@ -60,7 +75,9 @@ class Slices:
             out = target = np.empty(x.shape, dtype)
             is_direct = dtype == source.dtype
         else:
-            _check_out(out, x.shape, dtype)
+            if not isinstance(out, np.ndarray):
+                raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+            check_out(out, x.shape, dtype)
             target, is_direct = np.asarray(out), _can_write_directly(source, out)
         if x.size:
             target = target if is_direct else np.empty_like(source)
@@ -72,14 +89,12 @@ class Slices:
         return out
 
 
-def _check_out(out: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+def check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
     if out.dtype.newbyteorder("=") != dtype:
         raise TypeError(f"out must have the result's dtype, {dtype}, not {out.dtype}")
     if out.shape != shape:
         raise ValueError(f"out must have the shape of x, {shape}, not {out.shape}")
-    if not out.flags.writeable:
+    if not getattr(out.flags, "writeable", True):
         raise ValueError("out must be writeable, but is read-only")
 
 

@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from sparse_select_kernels.cpu.interrupts import holding_interrupts
 from sparse_select_kernels.cpu.threads import set_thread_count
 
 from ._arguments import Batch
-from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported
+from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported, running
 from ._checks import pair_penalties, positive_integer
 from ._results import Solution
 from ._solver.batch import solve_all
 from ._solver.pairwise import solve_all_pairwise
-from ._solver.progress import shown
 
 DEFAULT_TOL = 1e-4
 
@@ -73,7 +71,7 @@ def solve_budget(
         budget=budget, weights=weights, coverage=coverage,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
-    with shown(verbose, len(tasks)) as progress, holding_interrupts():
+    with running(batch, verbose, len(tasks)) as progress:
         jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
         return reported(solve_all(jobs, progress), batch.is_batch)
 
@@ -114,7 +112,7 @@ def solve_penalized(
         penalty=penalty, norm=norm, weights=weights, coverage=coverage,
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
-    with shown(verbose, len(tasks)) as progress, holding_interrupts():
+    with running(batch, verbose, len(tasks)) as progress:
         jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
         return reported(solve_all(jobs, progress), batch.is_batch)
 
@@ -157,7 +155,7 @@ def solve_pairwise(
     pairs = batch.checked(
         lambda shape, value: pair_penalties(value, shape[0]), pair_penalty=pair_penalty
     )
-    with shown(verbose, len(tasks)) as progress, holding_interrupts():
+    with running(batch, verbose, len(tasks)) as progress:
         jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
         return reported(solve_all_pairwise(jobs, pairs, progress), batch.is_batch)
 
@@ -197,7 +195,7 @@ def solve_path(
     deadline, batch = deadline_after(time_limit), Batch(costs)
     steps = [batch.tasks(**{name: value}, **terms) for value in values]
     paths: list[list[Solution]] = [[] for _ in batch.matrices]
-    with shown(verbose, len(steps) * len(paths)) as progress, holding_interrupts():
+    with running(batch, verbose, len(steps) * len(paths)) as progress:
         for tasks in steps:
             jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)
             jobs = [

@@ -1,7 +1,9 @@
 import sys
 import warnings
+from contextlib import nullcontext
 
 import pytest
+from back_ends import needs_gpu, on_the_gpu
 from hypothesis import HealthCheck, settings
 
 from sparse_select import set_num_threads
@@ -13,9 +15,18 @@ settings.register_profile(
     database=None,
     deadline=None,
     max_examples=60,
-    suppress_health_check=[HealthCheck.too_slow],
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def back_end(request):
+    """Run a test on each back end, unless it is marked `host_only`."""
+    if request.param == "cuda" and request.node.get_closest_marker("host_only"):
+        pytest.skip("concerns only the CPU")
+    with on_the_gpu() if request.param == "cuda" else nullcontext():
+        yield request.param
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sparse_select as ss
 
+pytestmark = pytest.mark.usefixtures("back_end")
 DIGITS = load_digits().data[:700]
 
 

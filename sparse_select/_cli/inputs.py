@@ -1,6 +1,7 @@
 """The options that commands share, and the costs that they name."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +9,25 @@ from typing import Any
 import click
 
 from .._calls import DEFAULT_MAX_ITER
+from .._checks import is_sparse
+from .._devices import import_cupy
 from .._points import METRICS, Points
 from .._solvers import DEFAULT_TOL, set_num_threads, solve_budget, solve_penalized
 from .._tables import read_table
 
 Command = Callable[..., None]
 _FILE = click.Path(exists=True, dir_okay=False)
+
+
+def _gpu(name: str) -> int | None:
+    if name == "cpu":
+        return None
+    if not (match := re.fullmatch(r"cuda(?::(\d+))?", name)):
+        raise click.BadParameter(f"{name!r} is not cpu, cuda or cuda:N")
+    cuda, number = import_cupy().cuda, int(match[1] or 0)
+    if not cuda.is_available() or number >= cuda.runtime.getDeviceCount():
+        raise click.BadParameter(f"CuPy finds no GPU {name}")
+    return number
 
 
 def _all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -45,6 +59,13 @@ keyword_options = _all_of(
     click.option("--time-limit", type=float, metavar="SECONDS"),
     click.option("--verbose/--quiet", default=True, help="Whether to show progress."),
 )
+device_option = click.option(
+    "--device",
+    default="cpu",
+    show_default=True,
+    metavar="cpu|cuda[:N]",
+    callback=lambda _, __, name: _gpu(name),
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
@@ -53,6 +74,17 @@ class Data:
     costs: Any  # A matrix, or `Points`.
     row_names: tuple[str, ...] | None = None
     column_names: tuple[str, ...] | None = None
+
+    def costs_on(self, gpu: int | None) -> Any:
+        if gpu is None:
+            return self.costs
+        if is_sparse(self.costs):
+            raise ValueError("sparse costs are solved on the CPU; leave out --device")
+        cupy = import_cupy()
+        with cupy.cuda.Device(gpu):
+            if isinstance(self.costs, Points):
+                return Points(cupy.asarray(self.costs.candidates), metric=self.costs.metric)
+            return cupy.asarray(self.costs)
 
     def with_rows_resolved(self, keywords: dict[str, Any]) -> dict[str, Any]:
         """`keyword_options`, as the solvers take them."""

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .. import _select
-from .inputs import Data, json_option, keyword_options, takes_data
+from .inputs import Data, device_option, json_option, keyword_options, takes_data
 from .plot import plot_option, write_plot
 from .report import print_selection
 
@@ -21,9 +21,12 @@ from .report import print_selection
 )
 @click.option("--seed", "random_state", type=click.IntRange(0), default=0, show_default=True)
 @keyword_options
+@device_option
 @plot_option
 @json_option
-def select(read: Callable[[], Data], plot: Path | None, as_json: bool, **keywords: Any) -> None:
+def select(
+    read: Callable[[], Data], device: int | None, plot: Path | None, as_json: bool, **keywords: Any
+) -> None:
     """Choose the rows that best represent the targets, and prove how good they are.
 
     A ROW is a name if the table names its rows, and otherwise a number from 0.
@@ -31,7 +34,7 @@ def select(read: Callable[[], Data], plot: Path | None, as_json: bool, **keyword
     if (keywords["k"] is None) == (keywords["penalty"] is None):
         raise click.UsageError("give either -k or --penalty")
     data = read()
-    selection = _select.select(data.costs, **data.with_rows_resolved(keywords))
+    selection = _select.select(data.costs_on(device), **data.with_rows_resolved(keywords))
     print_selection(selection, data, as_json)
     if plot:
         write_plot(selection, data, plot)

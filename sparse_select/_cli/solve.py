@@ -7,6 +7,7 @@ import click
 
 from .inputs import (
     Data,
+    device_option,
     json_option,
     keyword_options,
     relaxation_model,
@@ -20,12 +21,14 @@ from .report import print_solution
 @takes_data
 @relaxation_options
 @keyword_options
+@device_option
 @json_option
 def solve(
     read: Callable[[], Data],
     budget: float | None,
     penalty: float | None,
     norm: str | None,
+    device: int | None,
     as_json: bool,
     **keywords: Any,
 ) -> None:
@@ -35,4 +38,5 @@ def solve(
     """
     solver, model = relaxation_model(budget, penalty, norm)
     data = read()
-    print_solution(solver(data.costs, **model, **data.with_rows_resolved(keywords)), data, as_json)
+    solution = solver(data.costs_on(device), **model, **data.with_rows_resolved(keywords))
+    print_solution(solution, data, as_json)

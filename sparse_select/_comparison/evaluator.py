@@ -16,8 +16,8 @@ from .._arguments import Batch
 from .._calls import DEFAULT_MAX_ITER
 from .._checks import Array
 from .._solver import driver
-from .._solver.batch import problem_of
 from .._solver.certificate import Certificate
+from .._solver.jobs import problem_of
 from .._solver.limits import Limits
 from .._solver.progress import Progress
 

@@ -6,7 +6,6 @@ at that cap. The core so never overstates a subset's cost. Where it understates 
 
 import numpy as np
 
-from sparse_select_kernels.cpu.solver.lists import by_column, sort_columns
 from sparse_select_kernels.cpu.swaps.subset import Core
 
 from .._checks import Array
@@ -43,11 +42,13 @@ class Caps:
 
 
 def gather_core(problem: Problem, rows: Array, caps: Array) -> Core:
-    pairs, terms = problem.pairs(rows, caps), problem.terms
+    pairs, terms, backend = problem.pairs(rows, caps), problem.terms, problem.backend
     require_memory(_BYTES_PER_PAIR * pairs.values.size, f"swaps on {pairs.values.size:,} pairs")
     starts = np.cumsum(np.concatenate([[0], pairs.counts, [0]]))
+    by_column = backend.fetched(backend.cheapest_first(pairs, problem.width))
+    _, columns, costs = backend.fetched(pairs)
     return Core(
-        starts, pairs.columns, pairs.values, sort_columns(by_column(pairs, problem.width)),
+        starts, columns, costs, by_column,
         caps[: problem.width], terms.penalty[rows], terms.forced[rows],
         int(terms.coverage), bool(terms.budget < np.inf),
     )  # fmt: skip

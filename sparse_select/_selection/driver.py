@@ -10,8 +10,8 @@ from sparse_select_kernels.cpu.solver.fill import score_fill
 
 from .._checks import Array
 from .._results import Checkpoint, Selection, Status
-from .._solver.batch import Job, problem_of
 from .._solver.driver import Relaxation
+from .._solver.jobs import Job, problem_of
 from .._solver.problem import Problem
 from .._solver.progress import Progress
 from . import tuning

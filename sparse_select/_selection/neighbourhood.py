@@ -4,8 +4,6 @@ import time
 
 import numpy as np
 
-from sparse_select_kernels.cpu.swaps.scan import price_swaps
-
 from .._checks import Array
 from .._sources.blocks import joined
 from . import tuning
@@ -78,13 +76,16 @@ class Neighbourhood:
         shortfalls[self.rows] = np.inf
         if not (rows := np.flatnonzero(shortfalls < np.inf)).size:
             return rows
-        row_work, subset = problem.source.row_work + trial_work(self.core), chain.at_best()
+        backend, subset = problem.backend, chain.at_best()
+        row_work = (problem.source.row_work + trial_work(self.core)) / backend.speed
         order = np.argsort(shortfalls[rows], kind="stable")
         rows = np.sort(rows[order[: int(work / row_work) + 1]])
         self.work += rows.size * row_work
         reserves = problem.padded(subset.paid[:, -1])
-        swaps = problem.by_rows(price_swaps, rows, reserves, problem.limits(reserves), subset)
-        changes, leaving = joined(swaps)
+        limits = problem.limits(reserves)
+        changes, leaving = joined(
+            problem.by_rows(backend.price_swaps, rows, reserves, limits, subset)
+        )
         order = np.lexsort((changes, leaving))
         ranks = np.arange(order.size) - np.searchsorted(leaving[order], leaving[order])
         is_gain = changes[order] < -ROUNDING * chain.least

@@ -2,34 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from sparse_select_kernels.cpu.solver.small import solve_small
+from sparse_select_kernels.cpu.interrupts import deliver_interrupts
+from sparse_select_kernels.cpu.solver.small import prove_small, solve_small
 from sparse_select_kernels.cpu.threads import map_in_order
 
-from .._arguments import Task, naming
+from .._arguments import naming
 from .._results import Checkpoint, Entries, Solution, Status
-from .._sources import source_for
+from .._sources.backend import CPU
 from .._sources.dense import DenseCosts
 from . import driver, tuning
-from .limits import Limits
-from .problem import Problem
+from .jobs import Job, problem_of
 from .progress import Progress
 
 
-class Job(NamedTuple):
-    task: Task
-    limits: Limits
-    warm_start: Solution | None
-    place: int | None  # In the caller's batch, if there is one.
-
-
-def problem_of(task: Task) -> Problem:
-    return Problem(source_for(task.costs), task.terms, task.allowed)
-
-
 def solve_all(jobs: Sequence[Job], progress: Progress) -> list[Solution]:
-    solutions = []
+    jobs, solutions = _with_proposals(jobs), []
     for first in range(0, len(jobs), tuning.SMALL_JOBS_AT_ONCE):
         group = jobs[first : first + tuning.SMALL_JOBS_AT_ONCE]
         for job, solution in zip(group, map_in_order(_try_small, group, len(group)), strict=True):
@@ -43,18 +31,38 @@ def _solve(job: Job, progress: Progress) -> Solution:
         return driver.solve(problem_of(job.task), job.limits, job.warm_start, progress)
 
 
-def _try_small(job: Job) -> Solution | None:
+def _is_small(job: Job) -> bool:
     """A lone problem is not worth compiling a second driver for."""
-    (costs, terms, allowed), limits = job.task, job.limits
-    if job.place is None or job.warm_start or not isinstance(costs, DenseCosts):
+    costs = job.task.costs
+    is_fresh = job.place is not None and not job.warm_start
+    return is_fresh and isinstance(costs, DenseCosts) and costs.values.size <= tuning.SMALL_ENTRIES
+
+
+def _with_proposals(jobs: Sequence[Job]) -> list[Job]:
+    """Let a GPU answer the tiny problems that are on it. The CPU proves them, or takes over."""
+    result = list(jobs)
+    places = [
+        i for i, job in enumerate(jobs) if _is_small(job) and job.task.costs.backend is not CPU
+    ]
+    for first in range(0, len(places), tuning.JOBS_PER_LAUNCH):
+        from .._cuda.batch import with_proposals
+
+        deliver_interrupts()
+        group = places[first : first + tuning.JOBS_PER_LAUNCH]
+        for place, job in zip(group, with_proposals([jobs[i] for i in group]), strict=True):
+            result[place] = job
+    return result
+
+
+def _try_small(job: Job) -> Solution | None:
+    if not _is_small(job):
         return None
-    if costs.values.size > tuning.SMALL_ENTRIES:
-        return None
-    started = time.perf_counter()
-    patience = tuning.SMALL_ITERATIONS if started < limits.deadline else 0
-    found = solve_small(
-        costs.values, terms[1:], allowed, limits.tol, min(patience, limits.iterations_left)
-    )
+    (costs, terms, allowed), limits, started = job.task, job.limits, time.perf_counter()
+    problem = costs.values, terms[1:], allowed, limits.tol
+    if job.proposal:
+        found = prove_small(*problem, *job.proposal)
+    else:
+        found = solve_small(*problem, limits.small_iterations)
     if found is None:
         return None
     levels, (objective, bound, floor), gap, prices, iterations, entries = found

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .._results import Status
+from . import tuning
 
 
 @dataclass
@@ -32,6 +33,12 @@ class Limits:
     @property
     def iterations_left(self) -> int:
         return self.max_iter - self.iterations
+
+    @property
+    def small_iterations(self) -> int:
+        """How many a driver of tiny problems may do."""
+        is_late = time.perf_counter() >= self.deadline
+        return 0 if is_late else min(tuning.SMALL_ITERATIONS, self.iterations_left)
 
     def reached(self) -> Status | None:
         if self.iterations >= self.max_iter:

@@ -18,8 +18,9 @@ from .._checks import Array
 from .._results import Checkpoint, Entries, Solution, Status
 from .._sources import source_for
 from . import tuning
-from .batch import Job, problem_of, solve_all
+from .batch import solve_all
 from .certificate import Certificate
+from .jobs import Job, problem_of
 from .progress import Progress
 
 _ROUNDING = 1e-13

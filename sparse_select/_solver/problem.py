@@ -13,7 +13,6 @@ from sparse_select_kernels.cpu.solver.lists import Pairs
 from sparse_select_kernels.cpu.solver.terms import Terms
 
 from .._errors import InfeasibleError
-from .._sources.blocks import joined
 from .._sources.seam import CostSource
 
 
@@ -22,7 +21,7 @@ class Problem:
 
     def __init__(self, source: CostSource, terms: Terms, allowed: Array) -> None:
         self.source, self.allowed, self.rows = source, allowed, np.flatnonzero(allowed)
-        self.row_count, self.width = source.shape
+        (self.row_count, self.width), self.backend = source.shape, source.backend
         lowest, highest, finite = source.summarise(self.rows)
         must_cover = terms.outlier[: self.width] == np.inf
         _check_coverage(terms, must_cover, finite)
@@ -56,18 +55,20 @@ class Problem:
     def gains(self, prices: Array) -> Array:
         """What each row would earn at `prices`; 0 for an excluded row."""
         gains = np.zeros(self.row_count)
-        gains[self.rows] = np.concatenate(self.by_rows(scans.price_rows, self.rows, prices, prices))
+        parts = self.by_rows(self.backend.price_rows, self.rows, prices, prices)
+        gains[self.rows] = np.concatenate(parts)
         return gains
 
     def affordable_prices(self, prices: Array, gains: Array) -> Array:
         """`prices`, lowered until no row earns more than its penalty."""
         rows = np.flatnonzero(gains > self.terms.penalty)
-        parts = self.by_rows(scans.lower_prices, rows, prices, gains, prices)
+        parts = self.by_rows(self.backend.lower_prices, rows, prices, gains, prices)
         return functools.reduce(np.minimum, parts)
 
     def pairs(self, rows: Array, caps: Array) -> Pairs:
         """The pairs of `rows` that cost less than their column's cap."""
-        return joined(self.by_rows(scans.gather_pairs, rows, caps, self.limits(caps)))
+        parts = self.by_rows(self.backend.gather_pairs, rows, caps, self.limits(caps))
+        return self.backend.joined(parts)
 
     def fill(
         self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0

@@ -78,7 +78,8 @@ class Search:
         )
 
     def _steps_between_interrupts(self, method: Admm | Polish) -> int:
-        steps = int(tuning.WORK_BETWEEN_INTERRUPTS / method.step_work) + 1
+        speed = 1 if isinstance(method, Polish) else self._problem.backend.speed
+        steps = int(tuning.WORK_BETWEEN_INTERRUPTS * speed / method.step_work) + 1
         return min(steps, self._limits.iterations_left)
 
     def _renew_admm(self, gains: Array, capped: Array, is_stalled: bool) -> None:
@@ -89,7 +90,7 @@ class Search:
             not is_stalled
         ):  # The penalty that suited the last digits of one set is no start for another.
             self._scale = min(max(self._scale, tuning.LEAST_NEW_SCALE), tuning.GREATEST_NEW_SCALE)
-        self._admm = Admm(
+        self._admm = self._problem.backend.admm(
             self._renew(gains, capped, only_grow=is_stalled),
             self.levels[working.rows], self.prices, working.spread,
             self._scale, self._problem.terms.euclidean,
@@ -100,7 +101,7 @@ class Search:
     def _run_admm(self) -> None:
         admm, limits, problem = self._admm, self._limits, self._problem
         assert admm
-        overhead = problem.pass_work + tuning.ROUND_WORK
+        overhead = problem.pass_work + problem.backend.round_work
         worthwhile = min(
             tuning.WORK_PER_PASS * overhead / admm.step_work, tuning.FIRST_ROUND + limits.iterations
         )
@@ -118,7 +119,9 @@ class Search:
     def _polish_is_due(self, is_stalled: bool) -> bool:
         if not self._admm or self._problem.terms.euclidean:
             return False
-        least_work = tuning.ITERATIONS_BEFORE_POLISH * self._admm.step_work
+        backend = self._problem.backend  # The polish is the host's, so a GPU waits longer for it.
+        least_work = tuning.ITERATIONS_BEFORE_POLISH * backend.speed
+        least_work *= self._admm.step_work - backend.iteration_work
         has_waited = self._admm_work >= max(self._work_before_polish, least_work)
         return has_waited and (is_stalled or self._certificate.gap < tuning.POLISH_BELOW_GAP)
 
@@ -127,10 +130,11 @@ class Search:
         working, best = self.working_set, self._certificate
         budget_price, before = working.budget_price(self.prices, gains), copy.copy(working)
         self._polish = None
-        polish = Polish(self._renew(gains, capped, only_grow=is_repeat))
+        backend = self._problem.backend
+        polish = Polish(backend.fetched(self._renew(gains, capped, only_grow=is_repeat)))
         entries = self._problem.row_count * self._problem.width
         fits = polish.size <= np.clip(tuning.POLISH_BYTES_PER_ENTRY * entries, *tuning.POLISH_BYTES)
-        expected_work = tuning.STEPS_WORTH_WAITING * polish.step_work
+        expected_work = tuning.STEPS_WORTH_WAITING * polish.step_work * backend.speed
         if not fits or (expected_work > self._admm_work and not is_repeat):
             self._work_before_polish = expected_work if fits else 2 * self._admm_work
             self.working_set = before

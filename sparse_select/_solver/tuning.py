@@ -30,7 +30,6 @@ LEAST_ITERATIONS = 30
 FIRST_ROUND = 100  # The most iterations before the first look at the gap.
 ROUND_SHARE = 0.15  # Of all iterations so far.
 WORK_PER_PASS = 0.8  # Iterating, over the pricing that follows it.
-ROUND_WORK = 3e5
 WORK_BETWEEN_INTERRUPTS = 5e7
 
 # Certificates.
@@ -56,6 +55,7 @@ POLISH_BYTES_PER_ENTRY = 0.5
 SMALL_ENTRIES = 4096
 SMALL_ITERATIONS = 1000  # Beyond these, the main driver and its polish are quicker.
 SMALL_JOBS_AT_ONCE = 256
+JOBS_PER_LAUNCH = 16_384
 
 # The pairwise problem.
 ENUMERATED_ROWS = 12

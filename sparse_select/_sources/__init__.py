@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import is_sparse, numeric_matrix, read_only, stored_type
-from .._memory import require_memory
+from .._checks import Array, is_sparse, numeric_matrix, read_only, stored_copy, stored_type
+from .._devices import is_on_gpu
 from .._points import Points
 from .dense import DenseCosts
+from .distances import Distances
 from .points import PointCosts
 from .seam import CostSource
 from .sparse import SparseCosts
@@ -30,17 +31,37 @@ def checked_costs(costs: Any) -> Any:
             return DaskCosts(costs)
     array = numeric_matrix(costs, "costs", _MATRIX)
     dtype = stored_type(array.dtype)
-    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
-        require_memory(array.size * dtype.itemsize, f"a C-ordered {dtype} copy of costs")
-        array = np.array(array, dtype, order="C")
-    return DenseCosts(read_only(array))
+    is_host = isinstance(array, np.ndarray)
+    if (
+        array.dtype != dtype
+        or not array.flags.c_contiguous
+        or (is_host and not array.flags.aligned)
+    ):
+        array = stored_copy(array, f"a C-ordered {dtype} copy of costs")
+    return _dense(array)
+
+
+def _dense(values: Array) -> DenseCosts:
+    if not is_on_gpu(values):
+        return DenseCosts(read_only(values))
+    from .._cuda.matrix import DeviceMatrix
+
+    return DeviceMatrix(values)
 
 
 def source_for(costs: Any) -> CostSource:
     """The source of `checked_costs`. That of points holds memory, so it lasts for one solve."""
     if not isinstance(costs, Points):
         return costs
-    source = PointCosts(costs)
+    distances = _distances(costs)
     if costs.shape[0] * costs.shape[1] > _ONE_BLOCK:
-        return source
-    return DenseCosts(read_only(source.gather(np.arange(costs.shape[0]))))
+        return PointCosts(costs.shape, distances)
+    return _dense(distances.of_rows(np.arange(costs.shape[0])))
+
+
+def _distances(points: Points) -> Distances:
+    if not is_on_gpu(points.candidates):
+        return Distances(points)
+    from .._cuda.points import DeviceDistances
+
+    return DeviceDistances(points)

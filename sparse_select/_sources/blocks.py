@@ -1,16 +1,14 @@
 """Cut a pass into blocks, run them on threads, and join their results."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from sparse_select_kernels.cpu.interrupts import deliver_interrupts
-from sparse_select_kernels.cpu.jit import Array
-from sparse_select_kernels.cpu.solver.scans import Costs
 from sparse_select_kernels.cpu.threads import map_in_order, thread_count
 
-from .seam import Result
+Result = TypeVar("Result")
 
 _SMALLEST_BLOCK_WORK = 5e4  # What is worth waking a thread for.
 _LARGEST_BLOCK_WORK = 7e6  # What may lie between two chances for Ctrl-C.
@@ -33,15 +31,6 @@ def in_blocks(
     step = unit * -(-length // (unit * count))
     return map_in_order(
         lambda first: run(first, min(first + step, length)), range(0, length, step), threads
-    )
-
-
-def map_rows(
-    kernel: Callable[..., Result], costs: Costs, rows: Array, row_work: float, *args: Any
-) -> list[Result]:
-    """`kernel(costs, block, *args)` for blocks of `rows`, on costs that are all at hand."""
-    return in_blocks(
-        lambda first, last: kernel(costs, rows[first:last], *args), rows.size, rows.size * row_work
     )
 
 

@@ -14,9 +14,10 @@ from sparse_select_kernels.cpu.solver.scans import gather_pairs
 from sparse_select_kernels.cpu.solver.terms import padded_width, plain_terms
 
 from .._checks import read_only, real_array, stored_type
+from .blocks import Result
 from .dense import WORK_PER_ENTRY, DenseCosts
 from .listed import ListedCosts
-from .seam import Result, Summary, refuse_cost
+from .seam import Summary, refuse_cost
 
 _WORK_PER_TASK = 3e6
 

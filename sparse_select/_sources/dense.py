@@ -7,11 +7,11 @@ import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver.fill import Fill, fill_columns
-from sparse_select_kernels.cpu.solver.scans import summarise_columns
+from sparse_select_kernels.cpu.solver.scans import Costs, summarise_columns
 from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, TILE, Terms, padded_width
 
-from .blocks import in_blocks, joined, map_rows
-from .seam import CostSource, Result, Summary, is_valid_cost, refuse_cost
+from .blocks import Result, in_blocks, joined
+from .seam import CostSource, Summary, is_valid_cost, refuse_cost
 
 WORK_PER_ENTRY = 0.4
 _ENTRIES_SEARCHED_AT_ONCE = 2**20
@@ -44,24 +44,27 @@ class DenseCosts(CostSource):
         others = [np.delete(np.arange(self.shape[0]), rows)] if rows.size < self.shape[0] else []
         for group in *others, rows:
             summary = np.repeat([[np.inf], [-np.inf], [0.0]], padded_width(self.shape[1]), axis=1)
-            self._by_columns(summarise_columns, group, *summary)
+            self._fold_into(summary, group)
             if max(-summary[0].min(), summary[1].max()) > LARGEST_VALUE:
                 return self._first_bad_cost()
         return Summary(*summary[:, : self.shape[1]])
 
+    def _fold_into(self, summary: Array, rows: Array) -> None:
+        self._by_columns(summarise_columns, rows, *summary)
+
     def _first_bad_cost(self) -> tuple[int, int, float]:
         step, first = _ENTRIES_SEARCHED_AT_ONCE // self.shape[1] + 1, 0
-        while (is_valid := is_valid_cost(self.values[first : first + step])).all():
+        while is_valid_cost(block := self.backend.fetched(self.values[first : first + step])).all():
             first += step
-        row, column = divmod(int(is_valid.argmin()), self.shape[1])
-        return first + row, column, self.values[first + row, column]
+        row, column = divmod(int(is_valid_cost(block).argmin()), self.shape[1])
+        return first + row, column, block[row, column]
 
     def map(
         self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
     ) -> list[Result]:
-        return map_rows(kernel, self.values, rows, self.row_work, *args)
+        return self.backend.map_rows(kernel, self.values, rows, self.row_work, *args)
 
-    def view(self, rows: Array, below: Array) -> Array:
+    def view(self, rows: Array, below: Array) -> Costs:
         return self.values
 
     def fill(self, rows: Array, terms: Terms, capacity: Array, hint: Array) -> Fill:

@@ -9,8 +9,8 @@ from sparse_select_kernels.cpu.distances import measure
 from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver.lists import Pairs
 
-from .._memory import require_memory
 from .._points import Points
+from .backend import CPU
 from .blocks import in_blocks
 from .screens import Boxes, Products
 
@@ -25,21 +25,24 @@ _BYTES_PER_COORDINATE = 16
 
 
 class Distances:
+    backend = CPU
+
     def __init__(self, points: Points) -> None:
         self._form, self.is_square = _FORMS[points.metric], points.targets is points.candidates
         size = points.candidates.size + (0 if self.is_square else points.targets.size)
-        require_memory(_BYTES_PER_COORDINATE * size, "working on the points")
-        prepare = _unit_vectors if points.metric == "cosine" else np.asarray
+        self.backend.require_memory(_BYTES_PER_COORDINATE * size, "working on the points")
+        prepare = _unit_vectors if points.metric == "cosine" else lambda array: array
         self._candidates = prepare(points.candidates)
         self._targets = self._candidates if self.is_square else prepare(points.targets)
         self.pair_work = 3 + 0.2 * self._targets.shape[1]
+        self._is_squared = self._form != measure.MANHATTAN
+        self._suits_products = self._is_squared and self._targets.shape[1] > _FEW_AXES
 
     @cached_property
     def screens(self) -> Boxes | Products:
-        squared = self._form != measure.MANHATTAN
-        if squared and self._targets.shape[1] > _FEW_AXES:
+        if self._suits_products:
             return Products(self._candidates, self._targets)
-        return Boxes(self._candidates, self._targets, squared)
+        return Boxes(self._candidates, self._targets, self._is_squared)
 
     def of_rows(self, rows: Array) -> Array:
         return self._measure_all(rows, self._targets, self._form)
@@ -48,7 +51,7 @@ class Distances:
         """Above each target's distances, by the triangle inequality through the first candidate."""
         form = self._form if self._form == measure.MANHATTAN else measure.EUCLIDEAN
         to_candidates, to_targets = (
-            self._measure_all(np.zeros(1, np.int64), points, form)[0]
+            self.backend.fetched(self._measure_all(np.zeros(1, np.int64), points, form))[0]
             for points in (self._candidates, self._targets)
         )
         return ((1 + 1e-9) * (to_targets + to_candidates.max())) ** (1 if form == self._form else 2)
@@ -68,11 +71,15 @@ class Distances:
         Call it within `screens.running()`.
         """
         columns = self.screens.order[below[self.screens.order] > 0]
-        if not columns.size:
-            return lambda rows: Pairs(np.zeros(rows.size, np.int64), columns, np.zeros(0))
         radii = np.minimum(below[columns], 1e150)
         radii = radii**2 if self._form == measure.EUCLIDEAN else radii
-        screen = self.screens.within(columns, (1 + (self._form == measure.HALF_SQUARED)) * radii)
+        return self._measure_within(columns, (1 + (self._form == measure.HALF_SQUARED)) * radii)
+
+    def _measure_within(self, columns: Array, radii: Array) -> Callable[[Array], Pairs]:
+        """`radii` are squared, unless the metric is Manhattan."""
+        if not columns.size:
+            return lambda rows: Pairs(np.zeros(rows.size, np.int64), columns, np.zeros(0))
+        screen = self.screens.within(columns, radii)
         return lambda rows: measure.measure_marked(
             self._candidates, rows, self._targets, columns, screen(rows), self._form
         )
@@ -80,5 +87,5 @@ class Distances:
 
 def _unit_vectors(points: Array) -> Array:
     units = points / np.abs(points).max(axis=1, keepdims=True).astype(float)  # Lest squares vanish.
-    units /= np.sqrt(np.einsum("ij,ij->i", units, units))[:, None]
+    units /= np.sqrt((units * units).sum(axis=1, keepdims=True))
     return units

@@ -1,20 +1,15 @@
-"""What the sources share that hand kernels lists of pairs: sparse matrices, points and Dask."""
-
-from functools import partial
+"""What the sources share that hand kernels lists of pairs: all but a matrix on the host."""
 
 import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
-from sparse_select_kernels.cpu.solver.fill import Fill, fill_listed
-from sparse_select_kernels.cpu.solver.lists import Lists, Pairs, as_lists, by_column, side_by_side
-from sparse_select_kernels.cpu.solver.scans import gather_pairs
+from sparse_select_kernels.cpu.solver.fill import Fill
+from sparse_select_kernels.cpu.solver.lists import Lists, Pairs, as_lists
 from sparse_select_kernels.cpu.solver.terms import Terms, padded_width, plain_terms
 
-from .blocks import in_blocks, joined
 from .seam import CostSource
 
 WORK_PER_PAIR = 2.0
-_FILL_WORK_PER_PAIR = 15.0
 _FEW_ROWS = 12
 _SUBSET = 5  # One row in so many bounds what a fill from all of them can need.
 _JUST_ABOVE = 1e-9
@@ -23,10 +18,11 @@ _JUST_ABOVE = 1e-9
 class ListedCosts(CostSource):
     def pairs(self, rows: Array, below: Array) -> Pairs:
         """Exactly the pairs under `below`, with their raw costs."""
-        return joined(self.map(gather_pairs, rows, below, plain_terms(below.size), below))
+        gather, plain = self.backend.gather_pairs, plain_terms(below.size)
+        return self.backend.joined(self.map(gather, rows, below, plain, below))
 
     def view(self, rows: Array, below: Array) -> Lists:
-        return as_lists(self.pairs(rows, below), rows, self.shape[0])
+        return as_lists(self.backend.fetched(self.pairs(rows, below)), rows, self.shape[0])
 
     def gather(self, rows: Array) -> Array:
         ascending, places = np.unique(rows, return_inverse=True)
@@ -46,18 +42,16 @@ class ListedCosts(CostSource):
             short[: self.shape[1]] &= fill.unmet > 0
             if not short.any():
                 return fill
-            lists = as_lists(pieces[0], rows, self.shape[0])
+            lists = self.backend.as_lists(pieces[0], rows, self.shape[0])
             settled = np.where(short, -np.inf, hint)
-            pieces[0] = gather_pairs(lists, rows, plain_terms(hint.size), settled)
+            pieces[0] = self.backend.gather_pairs(lists, rows, plain_terms(hint.size), settled)
         enough = self._enough(rows, terms, capacity, short)
         pieces.append(self.pairs(rows, enough))
-        return self._fill_from(side_by_side(pieces), terms, capacity, np.where(short, enough, hint))
+        pairs = self.backend.side_by_side(pieces)
+        return self._fill_from(pairs, terms, capacity, np.where(short, enough, hint))
 
     def _fill_from(self, pairs: Pairs, terms: Terms, capacity: Array, limits: Array) -> Fill:
-        width = self.shape[1]
-        listed, work = by_column(pairs, width), _FILL_WORK_PER_PAIR * (pairs.values.size + width)
-        fill = partial(fill_listed, listed, terms=terms, levels=capacity, limits=limits)
-        return joined(in_blocks(fill, width, work))
+        return self.backend.fill_pairs(pairs, self.shape[1], terms, capacity, limits)
 
     def _enough(self, rows: Array, terms: Terms, capacity: Array, wanted: Array) -> Array:
         """Limits on the costs that the `wanted` columns use: what they pay with fewer rows."""

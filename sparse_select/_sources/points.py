@@ -6,21 +6,16 @@ from typing import Any
 import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
-from sparse_select_kernels.cpu.solver.lists import Lists, as_lists, side_by_side
-from sparse_select_kernels.cpu.solver.scans import gather_pairs
+from sparse_select_kernels.cpu.solver.lists import Lists
 from sparse_select_kernels.cpu.solver.terms import plain_terms
 
-from .._memory import require_memory
-from .._points import Points
-from .blocks import in_blocks, joined, map_rows
+from .blocks import Result
 from .distances import Distances
 from .listed import WORK_PER_PAIR, ListedCosts
-from .seam import Result, Summary
+from .seam import Summary
 
-# A block is as tall as these allow, because BLAS is slower on short ones.
-_BLOCK_WORK, _BLOCK_ROWS, _BLOCK_PAIRS = 2e8, 720, 2**21
 _SAMPLED_ROWS = 128
-_MOST_KEPT_PAIRS, _MOST_KEPT_SHARE = 6e7, 0.1
+_MOST_KEPT_SHARE = 0.1
 _BYTES_PER_KEPT_PAIR = 24  # While its blocks are joined.
 _TOLERATED_STALE = 0.001  # The share of columns that passes may measure afresh each time.
 _LOOKAHEAD_SHARES = 1.0, 0.7, 0.4, 0.2
@@ -30,8 +25,8 @@ _USUAL_STALE = 0.1
 class PointCosts(ListedCosts):
     """It keeps the allowed rows' pairs under `_reach`, if they fit, so most passes measure none."""
 
-    def __init__(self, points: Points) -> None:
-        self.shape, self._distances = points.shape, Distances(points)
+    def __init__(self, shape: tuple[int, int], distances: Distances) -> None:
+        self.shape, self._distances, self.backend = shape, distances, distances.backend
         self._kept: Lists | None = None
         self._reach, self._pairs_per_row = self._everywhere(-np.inf), 0.0
 
@@ -53,37 +48,38 @@ class PointCosts(ListedCosts):
         return Summary(lowest, self._distances.ceilings(), np.full(width, float(rows.size)))
 
     def gather(self, rows: Array) -> Array:
-        return self._distances.of_rows(rows)
+        return self.backend.fetched(self._distances.of_rows(rows))
 
     def map(
         self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
     ) -> list[Result]:
-        kept, is_stale = self._kept, below > self._reach
+        backend, kept, is_stale = self.backend, self._kept, below > self._reach
         kept_work = WORK_PER_PAIR * self._pairs_per_row if kept else 0.0
         if kept and not is_stale.any():
-            return map_rows(kernel, kept, rows, kept_work, *args)
+            return backend.map_rows(kernel, kept, rows, kept_work, *args)
         measured = self._distances.under(np.where(is_stale, below, -np.inf))
         plain, from_kept = plain_terms(below.size), np.where(is_stale, -np.inf, below)
 
         def run(first: int, last: int) -> Result:
             block = rows[first:last]
-            pieces = [gather_pairs(kept, block, plain, from_kept)] if kept else []
-            pairs = side_by_side([*pieces, measured(block)])
-            return kernel(as_lists(pairs, block, self.shape[0]), block, *args)
+            pieces = [backend.gather_pairs(kept, block, plain, from_kept)] if kept else []
+            pairs = backend.side_by_side([*pieces, measured(block)])
+            return kernel(backend.as_lists(pairs, block, self.shape[0]), block, *args)
 
         with self._distances.screens.running():
             columns = int(is_stale.sum())
-            is_large = rows.size > _SAMPLED_ROWS and rows.size * columns > _BLOCK_PAIRS
+            is_large = rows.size > _SAMPLED_ROWS and rows.size * columns > backend.block_pairs
             pairs = measured(_sample(rows)).counts.mean() if is_large else columns / 8
             row_work = kept_work + self._fresh_work(columns, pairs)
-            largest = min(_BLOCK_WORK, row_work * min(_BLOCK_ROWS, 8 + _BLOCK_PAIRS / (pairs + 1)))
-            return in_blocks(run, rows.size, rows.size * row_work, largest=largest)
+            height = min(backend.block_rows, 8 + backend.block_pairs / (pairs + 1))
+            largest = min(backend.block_work, row_work * height)
+            return backend.in_blocks(run, rows.size, rows.size * row_work, largest=largest)
 
     def expect(self, rows: Array, below: Array, later: Array) -> None:
-        is_stale = below > self._reach
+        backend, is_stale = self.backend, below > self._reach
         if self._kept and is_stale.sum() <= _TOLERATED_STALE * self.shape[1]:
             return
-        most = min(_MOST_KEPT_PAIRS, _MOST_KEPT_SHARE * self.shape[0] * self.shape[1])
+        most = min(backend.most_kept_pairs(), _MOST_KEPT_SHARE * self.shape[0] * self.shape[1])
         for share in _LOOKAHEAD_SHARES:
             with np.errstate(invalid="ignore"):  # Infinite limits stay as they are.
                 ahead = np.fmax(np.maximum(below, 0) * (1 - share) + share * later, below)
@@ -95,10 +91,11 @@ class PointCosts(ListedCosts):
         else:
             self._kept, self._reach = None, self._everywhere(-np.inf)
             return
-        require_memory(int(_BYTES_PER_KEPT_PAIR * size), f"keeping {size:,.0f} near pairs")
-        blocks = self.map(gather_pairs, rows, reach, plain_terms(reach.size), reach)
+        backend.require_memory(int(_BYTES_PER_KEPT_PAIR * size), f"keeping {size:,.0f} near pairs")
+        blocks = self.map(backend.gather_pairs, rows, reach, plain_terms(reach.size), reach)
         self._kept = None  # Frees the old pairs before the new are joined.
-        self._kept, self._reach = as_lists(joined(blocks), rows, self.shape[0]), reach
+        self._kept = backend.as_lists(backend.joined(blocks), rows, self.shape[0])
+        self._reach = reach
 
 
 def _sample(rows: Array) -> Array:

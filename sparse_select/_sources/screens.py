@@ -13,6 +13,8 @@ from sparse_select_kernels.cpu.distances.screens import PANEL, Marks
 from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver.terms import TILE
 
+from .._devices import on_host
+
 Screen = Callable[[Array], Marks]  # From rows to their marks.
 
 _CENTRE_SAMPLE = 255
@@ -24,6 +26,23 @@ def _in_panels(values: Array, padding: float) -> Array:
     result = np.full((-(-len(values) // PANEL) * PANEL, *values.shape[1:]), padding, values.dtype)
     result[: len(values)] = values
     return result
+
+
+def widened(radii: Array, depth: int) -> Array:
+    """Allow for the rounding of a sum over `depth` axes."""
+    return radii * (1 + (depth + 8) * 2.0**-50) + 1e-300
+
+
+def centre_and_exponent(candidates: Array, targets: Array) -> tuple[Array, int]:
+    """A point among the targets, and a power of two that no coordinate is further from it than."""
+    sample = on_host(targets[:: len(targets) // _CENTRE_SAMPLE + 1])
+    centre = np.median(sample, axis=0).astype(float)
+    extent = max(
+        np.abs(on_host(corner) - centre).max()
+        for points in ([targets] if candidates is targets else [candidates, targets])
+        for corner in (points.min(axis=0), points.max(axis=0))
+    )
+    return centre, max(int(np.frexp(extent)[1]), -400)
 
 
 class Boxes:
@@ -40,7 +59,7 @@ class Boxes:
 
     def within(self, columns: Array, radii: Array) -> Screen:
         depth = self._targets.shape[1]
-        radii = _in_panels(radii * (1 + (depth + 8) * 2.0**-50) + 1e-300, -1.0)
+        radii = _in_panels(widened(radii, depth), -1.0)
         tiles = self._targets[_in_panels(columns, columns[-1])].reshape(-1, TILE, depth)
         tiles = np.ascontiguousarray(tiles.transpose(0, 2, 1), float)
         boxes = tiles.min(axis=2).T.copy(), tiles.max(axis=2).T.copy()
@@ -60,15 +79,8 @@ class Products:
         self.work_per_entry = 0.1 + 0.016 * depth
         # An inner product errs by under `depth` roundings of the norms' product; 16 cover the rest.
         self._error = (depth + 16) * 2.0**-24
-        self._centre = np.median(targets[:: len(targets) // _CENTRE_SAMPLE + 1], axis=0).astype(
-            float
-        )
-        extent = max(
-            np.abs(corner(points, axis=0) - self._centre).max()
-            for points in (candidates, targets)
-            for corner in (np.min, np.max)
-        )
-        self._scale = 2.0 ** (40 - max(np.frexp(extent)[1], -400))
+        self._centre, exponent = centre_and_exponent(candidates, targets)
+        self._scale = 2.0 ** (40 - exponent)
         self._candidates = self._rounded(candidates)
         self._targets = self._candidates if targets is candidates else self._rounded(targets)
 

@@ -6,7 +6,7 @@ the caller has no use for pairs at or above it, so a source may leave them out.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from sparse_select_kernels.cpu.solver.fill import Fill
 from sparse_select_kernels.cpu.solver.scans import Costs
 from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms
 
-Result = TypeVar("Result")
+from .backend import CPU, Backend
+from .blocks import Result
 
 
 class Summary(NamedTuple):
@@ -28,6 +29,7 @@ class Summary(NamedTuple):
 
 class CostSource(ABC):
     shape: tuple[int, int]
+    backend: Backend = CPU
 
     @property
     @abstractmethod
@@ -42,11 +44,11 @@ class CostSource(ABC):
     def map(
         self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
     ) -> list[Result]:
-        """`kernel(costs, block, *args)` for blocks that cover `rows`, in their order."""
+        """`kernel(costs, block, *args)`, one of `backend`'s, for blocks of `rows` in order."""
 
     @abstractmethod
     def view(self, rows: Array, below: Array) -> Costs:
-        """Costs that a kernel of this process can read for `rows`."""
+        """Costs that a CPU kernel of this process can read for `rows`."""
 
     @abstractmethod
     def fill(self, rows: Array, terms: Terms, capacity: Array, hint: Array) -> Fill:

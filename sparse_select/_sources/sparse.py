@@ -10,9 +10,9 @@ from sparse_select_kernels.cpu.solver.lists import Lists
 
 from .._checks import real_array
 from .._memory import require_memory
-from .blocks import map_rows
+from .blocks import Result
 from .listed import WORK_PER_PAIR, ListedCosts
-from .seam import Result, Summary, is_valid_cost, refuse_cost
+from .seam import Summary, is_valid_cost, refuse_cost
 
 _BYTES_PER_PAIR, _BYTES_PER_LINE = 40, 200
 
@@ -52,7 +52,7 @@ class SparseCosts(ListedCosts):
     def map(
         self, kernel: Callable[..., Result], rows: Array, below: Array, *args: Any
     ) -> list[Result]:
-        return map_rows(kernel, self._lists, rows, self.row_work, *args)
+        return self.backend.map_rows(kernel, self._lists, rows, self.row_work, *args)
 
     def view(self, rows: Array, below: Array) -> Lists:
         return self._lists

@@ -17,6 +17,11 @@ from . import gradients, operators
 _GRADIENTS = {SIMPLEX: gradients.simplex, L1_BALL: gradients.l1_ball, CLIP: gradients.clip}
 
 
+def _in_radius(context: Any, gradient: Tensor, radius: Tensor) -> Tensor | None:
+    """A plain number stays on the host, which must not wait for a gradient that nobody wants."""
+    return gradient.sum_to_size(radius.shape).to(radius) if context.needs_input_grad[1] else None
+
+
 class _ByThreshold(torch.autograd.Function):
     @staticmethod
     def forward(x: Tensor, radius: Tensor, kind: int, axis: int) -> Tensor:
@@ -31,7 +36,7 @@ class _ByThreshold(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, radius, z = context.saved_tensors
         in_x, in_radius = _GRADIENTS[context.kind](gradient, x, z, context.axis)
-        return in_x, in_radius.sum_to_size(radius.shape).to(radius.dtype), None, None
+        return in_x, _in_radius(context, in_radius, radius), None, None
 
 
 class _OntoL1infBall(torch.autograd.Function):
@@ -44,10 +49,10 @@ class _OntoL1infBall(torch.autograd.Function):
         context.save_for_backward(*inputs, z)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None]:
         x, radius, z = context.saved_tensors
         in_x, in_radius = gradients.l1inf_ball(gradient, x, z)
-        return in_x, in_radius.sum_to_size(radius.shape).to(radius.dtype)
+        return in_x, _in_radius(context, in_radius, radius)
 
 
 class _OntoMaxHeap(torch.autograd.Function):
@@ -70,29 +75,29 @@ class _OntoMaxHeap(torch.autograd.Function):
 
 
 def by_threshold(kind: int, x: Tensor, radius: Any, axis: int, out: Any) -> Tensor:
-    return _project(_ByThreshold.apply, x, out, _radius(radius), kind, axis)
+    return _project(_ByThreshold.apply, x, out, _radius(radius, x), kind, axis)
 
 
 def onto_l1inf_ball(x: Tensor, radius: Any, out: Any) -> Tensor:
-    return _project(_OntoL1infBall.apply, x, out, _radius(radius))
+    return _project(_OntoL1infBall.apply, x, out, _radius(radius, x))
 
 
 def onto_max_heap(x: Tensor, tree: Any, axis: int, out: Any) -> Tensor:
     if isinstance(tree, str):
         return _project(_OntoMaxHeap.apply, x, out, None, tree, axis)
     parents = tree._parents if isinstance(tree, Tree) else tree
-    return _project(_OntoMaxHeap.apply, x, out, torch.as_tensor(parents), "", axis)
+    return _project(_OntoMaxHeap.apply, x, out, torch.as_tensor(parents, device="cpu"), "", axis)
 
 
-def _radius(radius: Any) -> Tensor:
+def _radius(radius: Any, x: Tensor) -> Tensor:
     if isinstance(radius, Tensor):
-        return radius.double()
-    return torch.tensor(radius, dtype=torch.float64)
+        return radius.double().to(x.device if radius.is_cuda else "cpu")
+    return torch.tensor(radius, dtype=torch.float64, device="cpu")
 
 
 def _project(function: Callable[..., Tensor], x: Tensor, out: Any, *arguments: Any) -> Tensor:
-    if x.device.type != "cpu" or x.is_complex():
-        raise TypeError(f"x must be a real tensor on the CPU, not {x.dtype} on {x.device}")
+    if x.device.type not in ("cpu", "cuda") or x.is_complex():
+        raise TypeError(f"x must be a real tensor on the CPU or CUDA, not {x.dtype} on {x.device}")
     dtype = x.dtype if x.is_floating_point() else torch.float64
     z = function(x.to(torch.promote_types(dtype, torch.float32)), *arguments).to(dtype)
     if out is None:

@@ -1,39 +1,52 @@
 """The kernels as torch operators, which `torch.compile` treats as opaque. They share memory."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from sparse_select_kernels.cpu.projections.heap_blocks import label_blocks
-
 from .. import _array_projections as arrays
 from .._checks import Array
-from .._tree import as_tree
+from .._devices import as_cupy, common_device, entered
 
 
 def _array(tensor: Tensor) -> Array:
-    return tensor.detach().resolve_neg().numpy()
+    return as_cupy(tensor) if tensor.is_cuda else tensor.detach().resolve_neg().numpy()
+
+
+def _tree(parents: Tensor | None, name: str) -> Any:
+    return name if parents is None else _array(parents.cpu())
 
 
 def _blank(x: Tensor, *_: object) -> Tensor:
     return x.new_empty(x.shape)
 
 
+def _projected(project: Callable[[Any, Any], Array], x: Tensor) -> Tensor:
+    """Call `project(x, out)` on arrays, where `x` is."""
+    if not x.is_cuda:
+        return torch.from_numpy(project(_array(x), None))
+    out = _blank(x)
+    with entered(common_device([x])):
+        project(_array(x), _array(out))
+    return out
+
+
 @torch.library.custom_op("sparse_select::by_threshold", mutates_args=())
 def by_threshold(x: Tensor, radius: Tensor, kind: int, axis: int) -> Tensor:
-    return torch.from_numpy(arrays.by_threshold(kind, _array(x), _array(radius), axis, None))
+    return _projected(lambda x, out: arrays.by_threshold(kind, x, _array(radius), axis, out), x)
 
 
 @torch.library.custom_op("sparse_select::onto_l1inf_ball", mutates_args=())
 def onto_l1inf_ball(x: Tensor, radius: Tensor) -> Tensor:
-    return torch.from_numpy(arrays.onto_l1inf_ball(_array(x), _array(radius), None))
+    return _projected(lambda x, out: arrays.onto_l1inf_ball(x, _array(radius), out), x)
 
 
 @torch.library.custom_op("sparse_select::onto_max_heap", mutates_args=())
 def onto_max_heap(x: Tensor, parents: Tensor | None, name: str, axis: int) -> Tensor:
-    return torch.from_numpy(
-        arrays.onto_max_heap(_array(x), name if parents is None else _array(parents), axis, None)
-    )
+    tree = _tree(parents, name)
+    return _projected(lambda x, out: arrays.onto_max_heap(x, tree, axis, out), x)
 
 
 @torch.library.custom_op("sparse_select::heap_blocks", mutates_args=())
@@ -41,9 +54,9 @@ def heap_blocks(z: Tensor, parents: Tensor | None, name: str) -> Tensor:
     """For each node along the last axis, the highest node of its pooled block."""
     labels, length = z.new_empty(z.shape, dtype=torch.int64), z.shape[-1]
     if labels.numel():
-        tree = as_tree(name if parents is None else _array(parents), length)
-        values = np.ascontiguousarray(_array(z)).reshape(-1, length)
-        label_blocks(values, labels.numpy().reshape(-1, length), tree.parents, tree.leaves_first)
+        with entered(common_device([z])):
+            values, out = (_array(tensor.contiguous().view(-1, length)) for tensor in (z, labels))
+            arrays.label_heap_blocks(values, _tree(parents, name), out)
     return labels
 
 

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 import sparse_select as ss
 from sparse_select_kernels.cpu.projections import schedule
 
+pytestmark = pytest.mark.usefixtures("back_end")
 FUNCTIONS = {
     "simplex": ss.project_simplex,
     "l1": ss.project_l1_ball,
@@ -49,6 +50,7 @@ def test_any_layout_gives_the_same_answer_and_is_not_written(project, x, layout)
     assert_array_equal(given, x)
 
 
+@pytest.mark.host_only
 def test_layouts_share_one_compiled_version_for_each_precision(x):
     for layout in LAYOUTS.values():
         ss.project_simplex(layout(x), axis=1)
@@ -84,6 +86,7 @@ def test_out_may_overlap_the_radius():
     assert_array_equal(ss.project_simplex(x, x[0], out=x), [[0, 1], [1, 1]])
 
 
+@pytest.mark.host_only
 def test_splitting_a_batch_between_kernel_calls_changes_nothing(project, x, monkeypatch):
     expected = project(x)
     monkeypatch.setattr(schedule, "_ENTRIES_PER_CALL", 26)
@@ -131,6 +134,7 @@ def test_a_bad_radius_is_named_with_its_index(function, bad):
         ({"out": np.broadcast_to(1.0, (2, 3))}, ValueError, "out must be writeable"),
     ],
 )
+@pytest.mark.host_only
 def test_bad_arguments_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         ss.project_simplex(**{"x": np.ones((2, 3)), **arguments})
@@ -169,6 +173,7 @@ def test_a_tree_keeps_its_own_parents_and_can_be_pickled():
     assert_array_equal(ss.project_max_heap([4, 1, 2], tree), [3, 1, 3])
 
 
+@pytest.mark.host_only
 def test_importing_compiles_nothing():
     script = (
         "from numba.core import event\n"

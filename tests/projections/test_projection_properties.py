@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sparse_select as ss
 
+pytestmark = pytest.mark.usefixtures("back_end")
 BY_THRESHOLD = [ss.project_simplex, ss.project_l1_ball, ss.prox_linf]
 
 
@@ -108,6 +109,7 @@ def test_threads_change_no_bit(project, shape, share):
 
 
 @pytest.mark.parametrize("shape", [(1, 300_000), (701, 500), (5, 70, 1000)])
+@pytest.mark.host_only
 def test_threads_change_no_bit_of_the_l1inf_ball(shape):
     x, results = np.random.default_rng(0).normal(size=shape), []
     for threads in 1, 2, None:

@@ -7,6 +7,7 @@ from scipy.optimize import isotonic_regression
 
 import sparse_select as ss
 
+pytestmark = pytest.mark.usefixtures("back_end")
 LENGTH = 100_000
 PATTERNS = {
     "equal": np.full(LENGTH, 0.3),

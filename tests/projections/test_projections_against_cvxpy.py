@@ -1,6 +1,5 @@
 """Every projection agrees with a general solver, over all of its keywords."""
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +8,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import sparse_select as ss
 
+cp = pytest.importorskip("cvxpy")
+pytestmark = pytest.mark.usefixtures("back_end")
 # Whole numbers make ties, and thresholds that land exactly on an entry.
 ENTRIES = st.integers(-3, 3).map(float) | st.floats(-4, 4, width=32)
 RADII = st.sampled_from([0.0, 1.0, 2.0]) | st.floats(0.01, 12)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from entmax import sparsemax
 from torch.testing import assert_close
 
 import sparse_select as ss
 from sparse_select._torch import operators
 
+DEVICE = "cpu"
 PARENTS = [2, 2, -1, 0, 0, 4]
 WITH_RADIUS = [ss.project_simplex, ss.project_l1_ball, ss.prox_linf, ss.project_l1inf_ball]
 ALL = [
@@ -19,8 +19,13 @@ ALL = [
 projections = pytest.mark.parametrize("project", ALL)
 
 
+@pytest.fixture(autouse=True)
+def _on_each_back_end(back_end, monkeypatch):
+    monkeypatch.setitem(globals(), "DEVICE", back_end)
+
+
 def sample(*shape, seed=0, dtype=torch.float64):
-    return torch.randn(shape, generator=torch.Generator().manual_seed(seed)).to(dtype)
+    return torch.randn(shape, generator=torch.Generator().manual_seed(seed)).to(DEVICE, dtype)
 
 
 @projections
@@ -28,7 +33,7 @@ def sample(*shape, seed=0, dtype=torch.float64):
 def test_a_tensor_gives_the_arrays_answer_and_a_gradient_in_its_own_dtype(project, dtype):
     x = sample(6, 4, dtype=dtype).T.requires_grad_()
     z = project(x)
-    assert_close(z, torch.from_numpy(project(x.detach().double().numpy())).to(dtype))
+    assert_close(z, torch.from_numpy(project(x.detach().double().cpu().numpy())).to(z))
     exact = x.detach().double().requires_grad_()
     weights = sample(4, 6, seed=1, dtype=dtype)
     (gradient,) = torch.autograd.grad(z, x, weights)
@@ -61,6 +66,7 @@ def test_max_heap_gradients(tree, axis):
 
 
 def test_it_is_a_drop_in_sparsemax():
+    sparsemax = pytest.importorskip("entmax").sparsemax
     x, weights = sample(50, 70).requires_grad_(), sample(50, 70, seed=1)
     ours, theirs = ss.project_simplex(x), sparsemax(x)
     assert_close(ours, theirs)
@@ -68,8 +74,8 @@ def test_it_is_a_drop_in_sparsemax():
 
 
 def test_a_mask_gets_no_gradient_even_from_an_infinite_one():
-    x = torch.tensor([0, 0, -np.inf], requires_grad=True)
-    ss.project_simplex(x).backward(torch.tensor([1, 0, np.inf]))
+    x = torch.tensor([0, 0, -np.inf], requires_grad=True, device=DEVICE)
+    ss.project_simplex(x).backward(torch.tensor([1, 0, np.inf]).to(x))
     assert x.grad.tolist() == [0.5, -0.5, 0]
 
 
@@ -104,7 +110,7 @@ def test_out_and_integers(project):
     expected = project(x)
     assert project(x, out=x) is x
     assert_close(x, expected)
-    assert project(torch.arange(12).reshape(2, 6)).dtype == torch.float64
+    assert project(torch.arange(12, device=DEVICE).reshape(2, 6)).dtype == torch.float64
     with pytest.raises(ValueError, match="out cannot carry a gradient"):
         project(sample(4, 6).requires_grad_(), out=x)
 
@@ -124,6 +130,7 @@ class Solves(torch.utils.data.Dataset):
         return ss.solve_budget(sample(600, 600, seed=index).abs(), 300).objective
 
 
+@pytest.mark.host_only
 def test_solvers_take_tensors_in_loader_workers_and_leave_torchs_threads_alone():
     threads, expected = torch.get_num_threads(), [Solves()[0], Solves()[1]]
     assert torch.get_num_threads() == threads

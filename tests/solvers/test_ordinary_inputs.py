@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 import sparse_select as ss
 
+pytestmark = pytest.mark.usefixtures("back_end")
 LINE = np.array([[0.0, 1, 4], [1, 0, 1], [4, 1, 0]])
 MODELS = [{"budget": 8}, {"penalty": 1.5}, {"penalty": 0.4, "norm": 2}]
 

@@ -59,6 +59,7 @@ def test_calls_from_several_threads(solve):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("solve", [levels, exemplars])
+@pytest.mark.host_only
 def test_a_forked_worker_solves_after_its_parent_used_threads(solve):
     expected = solve(20)
     with multiprocessing.get_context("fork").Pool(1) as pool:
@@ -82,6 +83,7 @@ def test_ctrl_c_at_any_moment_stops_a_solve_and_the_next_one_works(solve):
     np.testing.assert_array_equal(solve(20), expected)
 
 
+@pytest.mark.host_only
 def test_float32_costs_are_not_copied():
     costs = np.abs(np.subtract.outer(*np.arange(8000, dtype=np.float32).reshape(2, -1) % 4000))
     ss.solve_budget(costs[:200, :200], 20, tol=1e-9)  # Compiling allocates too.
@@ -99,6 +101,7 @@ def run_python(code, folder, **environment):
     ).stdout  # fmt: skip
 
 
+@pytest.mark.host_only
 def test_it_works_with_nowhere_to_cache(tmp_path):
     # Root can write to any folder, so a file stands where each cache folder would go.
     for package in ss, sparse_select_kernels:
@@ -118,10 +121,13 @@ def test_it_works_with_nowhere_to_cache(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+@pytest.mark.host_only
 def test_importing_loads_no_extra_and_compiles_nothing(tmp_path):
     code = """
 import sys
 from numba.core import event
+
+pytestmark = pytest.mark.usefixtures("back_end")
 with event.install_recorder("numba:compile") as compiled:
     import sparse_select
 print(len(compiled.buffer), {"cvxpy", "dask", "matplotlib", "sklearn", "torch"} & set(sys.modules))

@@ -3,7 +3,6 @@
 import itertools
 import pickle
 
-import kmedoids
 import numpy as np
 import pytest
 import scipy.sparse
@@ -16,6 +15,8 @@ from sklearn.datasets import load_digits
 from sklearn.neighbors import kneighbors_graph
 
 import sparse_select as ss
+
+pytestmark = pytest.mark.usefixtures("back_end")
 
 
 def selection_problem(seed, kind, model, largest=10):
@@ -68,6 +69,7 @@ def planar(count, seed=0):
     ],
 )
 def test_no_worse_than_ten_runs_of_fasterpam(costs, k):
+    kmedoids = pytest.importorskip("kmedoids")
     runs = [kmedoids.fasterpam(costs.T.copy(), k, random_state=s, n_cpu=1) for s in range(10)]
     selection = ss.select(costs, k)
     audit_selection(selection, costs, k=k)

@@ -9,6 +9,7 @@ from audit import audit
 
 import sparse_select as ss
 
+pytestmark = pytest.mark.usefixtures("back_end")
 COSTS = np.random.default_rng(0).random((20, 30))
 
 

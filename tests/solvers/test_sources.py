@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info
 
 import sparse_select as ss
 
+pytestmark = pytest.mark.usefixtures("back_end")
 SOLVERS = {
     "budget": ss.solve_budget,
     "max": ss.solve_penalized,
@@ -158,6 +159,7 @@ def test_a_point_is_exactly_at_itself_among_map_coordinates(metric, depth):
     assert (selection.cost, selection.gap) == (0, 0)
 
 
+@pytest.mark.host_only
 def test_points_never_hold_their_matrix():
     points = ss.Points(np.random.default_rng(0).normal(size=(12_000, 16)))
     ss.select(ss.Points(points.candidates[:900]), 9)  # Compiling allocates too.

@@ -38,6 +38,10 @@ def _padded(values: Array, size: int, fill: float) -> Array:
     return result
 
 
+def admm_step_work(pairs: int, rows: int, columns: int) -> float:
+    return _ADMM_PAIR_WORK * pairs + _ADMM_LINE_WORK * (rows + columns / 2)
+
+
 class Admm:
     """Halpern ADMM. `levels` and `prices` are those of the last iteration."""
 
@@ -53,8 +57,7 @@ class Admm:
         self._layout = lay_out(np.arange(levels.size), *subproblem)
         self._iterate = admm.start_iterate(self._layout, levels, prices, spread, scale, euclidean)
         self.levels, self.prices = levels, prices
-        lines = levels.size + prices.size / 2
-        self.step_work = _ADMM_PAIR_WORK * self._layout.cost.size + _ADMM_LINE_WORK * lines
+        self.step_work = admm_step_work(self._layout.cost.size, levels.size, prices.size)
 
     @property
     def scale(self) -> float:

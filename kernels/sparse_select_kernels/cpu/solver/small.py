@@ -35,6 +35,76 @@ def _serve(costs: Array, terms: Terms, levels: Array, limits: Array) -> tuple[fl
     return objective, fill
 
 
+@subroutine
+def is_plain(terms: Terms, allowed: Array) -> bool:
+    """Whether the drivers of tiny problems take these terms."""
+    rows_are_free = allowed.all() and not terms.forced.any()
+    return bool(terms.coverage == 1 and terms.budget >= 1 and rows_are_free)
+
+
+@subroutine
+def _summarised(
+    costs: Array, fields: tuple[Any, ...], allowed: Array
+) -> tuple[bool, Terms, Array, Array]:
+    """Whether the problem is plain, its terms, and each column's highest cost and count."""
+    row_count, width = costs.shape
+    padded = fields[0].size
+    offset, highest, finite = np.full(padded, np.inf), np.full(padded, -np.inf), np.zeros(padded)
+    terms = Terms(offset, *fields)
+    summarise_columns(costs, np.arange(row_count), _runtime(0), width, offset, highest, finite)
+    is_taken = is_plain(terms, allowed)
+    for j in range(padded):
+        is_moderate = max(highest[j], -offset[j]) <= LARGEST_VALUE
+        is_taken &= j >= width or (finite[j] == row_count and is_moderate)
+        offset[j] = min(offset[j], terms.outlier[j])
+    return is_taken, terms, highest[:width], finite[:width]
+
+
+@subroutine
+def _proven(costs: Array, terms: Terms, prices: Array) -> tuple[float, float, Array, Array]:
+    """The bound that `prices` lead to, its rounding, the prices that prove it, and the gains."""
+    rows = np.arange(len(costs))
+    gains, proving = price_rows(costs, rows, terms, prices), prices.copy()
+    if terms.euclidean:
+        proving = lower_prices(costs, rows, terms, gains, prices)
+    bound, rounding, _ = dual_bound(terms, rows, proving, gains)
+    return bound, rounding, proving, gains
+
+
+@subroutine
+def _parts(
+    terms: Terms, upper: float, fill: Fill, lower: float, rounding: float, prices: Array, steps: int
+) -> Any:
+    width = fill.counts.size
+    for j in range(width):
+        prices[j] += terms.weight[j] * terms.offset[j]
+    gap, values = relative_gap(upper, lower, 0.0, rounding), in_user_units(terms, upper, lower, 0.0)
+    levels = largest_shares(terms, fill.places, fill.shares)
+    return levels, values, gap, prices[:width], steps, (fill.counts, fill.places, fill.shares)
+
+
+@kernel
+def prove_small(
+    costs: Array, fields: tuple[Any, ...], allowed: Array, tol: float, levels: Array, offered: Array
+) -> Any:
+    """What `solve_small` gives, if `levels` and the excess prices `offered` are within `tol`."""
+    is_taken, terms, _, _ = _summarised(costs, fields, allowed)
+    if not is_taken:
+        return None
+    prices = np.zeros(terms.offset.size)
+    for j in range(offered.size):
+        most = terms.weight[j] * (terms.outlier[j] - terms.offset[j])
+        prices[j] = most if offered[j] > most else offered[j]
+    fitted = fit_levels(terms, np.arange(len(costs)), levels, 0.0)
+    upper, fill = _serve(costs, terms, fitted, np.full(prices.size, -np.inf))
+    lower, rounding, prices, _ = _proven(costs, terms, prices)
+    if not lower > 0:
+        lower, rounding, prices = 0.0, 0.0, np.zeros(prices.size)
+    if not relative_gap(upper, lower, 0.0, rounding) <= tol:
+        return None
+    return _parts(terms, upper, fill, lower, rounding, prices, _runtime(0))
+
+
 @kernel
 def solve_small(
     costs: Array, fields: tuple[Any, ...], allowed: Array, tol: float, max_iter: int
@@ -43,21 +113,12 @@ def solve_small(
 
     `fields` are those of `Terms` after `offset`: Numba reads a plain tuple's type much faster.
     """
+    is_taken, terms, highest, finite = _summarised(costs, fields, allowed)
+    if not is_taken:
+        return None
     row_count, width = costs.shape
     rows, padded, zero = np.arange(row_count), fields[0].size, _runtime(0)
-    offset, highest, finite = np.full(padded, np.inf), np.full(padded, -np.inf), np.zeros(padded)
-    terms = Terms(offset, *fields)
-    summarise_columns(costs, rows, zero, width, offset, highest, finite)
-    is_plain = terms.coverage == 1 and terms.budget >= 1
-    for i in range(row_count):
-        is_plain &= allowed[i] and not terms.forced[i]
-    for j in range(padded):
-        is_moderate = max(highest[j], -offset[j]) <= LARGEST_VALUE
-        is_plain &= j >= width or (finite[j] == row_count and is_moderate)
-        offset[j] = min(offset[j], terms.outlier[j])
-    if not is_plain:
-        return None
-    ceiling = start.price_ceilings(terms, row_count, highest[:width], finite[:width])
+    ceiling = start.price_ceilings(terms, row_count, highest, finite)
     no_hint = np.full(padded, -np.inf)
 
     if terms.euclidean:
@@ -84,10 +145,7 @@ def solve_small(
             return None
         iterate(alone, layout, it, count, levels, prices)
         iterations += count
-        gains, proving = price_rows(costs, rows, terms, prices), prices.copy()
-        if terms.euclidean:
-            proving = lower_prices(costs, rows, terms, gains, prices)
-        bound, error, _ = dual_bound(terms, rows, proving, gains)
+        bound, error, proving, gains = _proven(costs, terms, prices)
         if bound > lower:
             lower, rounding, best_prices = bound, error, proving
         if may_close_gap(terms, levels, prices, gains, lower, tol * upper):
@@ -95,10 +153,4 @@ def solve_small(
             objective, fill = _serve(costs, terms, fitted, no_hint)
             if objective < upper:
                 upper, best = objective, fill
-
-    for j in range(width):
-        best_prices[j] += terms.weight[j] * offset[j]
-    gap, values = relative_gap(upper, lower, 0.0, rounding), in_user_units(terms, upper, lower, 0.0)
-    entries = best.counts, best.places, best.shares
-    levels = largest_shares(terms, best.places, best.shares)
-    return levels, values, gap, best_prices[:width], iterations, entries
+    return _parts(terms, upper, best, lower, rounding, best_prices, iterations)

@@ -1,0 +1,30 @@
+"""Check and time everything on one GPU, and print Markdown tables."""
+
+import argparse
+import os
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX shares the GPU.
+
+import cupy
+
+from . import projections, solvers
+
+PARTS = {
+    "rows": projections.rows,
+    "long": projections.long_slices,
+    "heaps": projections.heaps,
+    "dense": solvers.dense,
+    "batches": solvers.batches,
+    "points": solvers.points,
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+chosen = parser.parse_args().parts
+print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode(), "with CuPy", cupy.__version__)
+for part in chosen:
+    for index, line in enumerate(PARTS[part]()):
+        if not index:
+            print(f"\n| {' | '.join(line)} |\n|{' --- |' * len(line)}")
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in line.values())
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,1 @@
+"""The solver's passes and iterations, as twins of those in `cpu.solver`."""

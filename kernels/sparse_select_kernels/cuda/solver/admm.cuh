@@ -1,0 +1,258 @@
+// Restarted Halpern ADMM, as in cpu/solver/admm.py, for a grid or for one block.
+//
+// A `Set` holds the pairs and the threads that share them. It has `rows`, `budget`, `coverage` and
+// `euclidean`; `for_rows` and `for_columns`, which hand each to a team; `meet` and `reduce` for all
+// its threads; and `block`, a team of which every block has one. `along_row` and `along_column`
+// take a function that only reads a `Pair`, and one that uses the result, so that loads overlap.
+#include "team.cuh"
+
+constexpr int MOST_NEWTON_STEPS = 200;  // They end by themselves; this only guards against cycles.
+
+// A row's level as a line in the budget's price, exact while it stays in [low, high].
+struct Line {
+    double intercept;
+    double slope;
+    double low;
+    double high;
+};
+
+struct Scalars {
+    double scale;  // Times a column's spread, it is the ADMM penalty.
+    double budget_price;
+    double run;
+    double age;
+    double first_residual;
+    double last_residual;
+};
+
+struct Iterate {
+    double* state;
+    double* anchor;
+    double* levels;
+    double* anchor_levels;
+    double* norms;
+    double* lines;  // Two `Line`s for each row: blocks read one set while they write the other.
+    double* thresholds;
+};
+
+// Its cost is over its spread.
+struct Pair {
+    Index at, row, column;
+    double cost, spread;
+};
+
+struct Entry {
+    double state, weight;
+};
+
+// Over a row or column: the entries above a level, and the nearest on either side of it.
+struct Above {
+    double moment = 0, mass = 0, low = -INFINITE, high = INFINITE;
+
+    INLINE void add(double value, double weight, double level) {
+        if (value > level) moment += weight * value, mass += weight, high = value < high ? value : high;
+        else low = value > low ? value : low;
+    }
+    INLINE Above operator+(Above other) const {
+        return {moment + other.moment, mass + other.mass, other.low > low ? other.low : low, other.high < high ? other.high : high};
+    }
+};
+
+template <class Set>
+struct Admm {
+    Set& set;
+    Iterate it;
+    Scalars now;
+    int side = 0;
+
+    INLINE Line* lines(int which) const { return (Line*)it.lines + which * set.rows; }
+
+    INLINE double row_step(double state, double level) const {
+        return set.euclidean ? level * (state > 0 ? state : 0) : state < level ? state : level;
+    }
+
+    template <class Crew>
+    INLINE Line fitted(Crew crew, Index i, double level) const {
+        auto read = [&](Pair pair) { return Entry{it.state[pair.at], pair.spread}; };
+        if (set.euclidean) {
+            double squares = 0;
+            set.along_row(crew, i, read, [&](Index, Entry entry) { squares += entry.state > 0 ? entry.state * entry.state : 0; });
+            double length = sqrt(crew.reduce(squares)), norm = now.scale * set.common_spread() * length;
+            level = norm > set.penalty(i) ? 1 - set.penalty(i) / norm : 0;
+            if (crew.rank() == 0) it.norms[i] = level * length;
+            return {level, 0, -INFINITE, INFINITE};
+        }
+        for (;;) {
+            Above found;
+            set.along_row(crew, i, read, [&](Index, Entry entry) { found.add(entry.state, entry.weight, level); });
+            found = crew.reduce(found);
+            if (found.mass > 0 || !(found.low > 1e-300)) {
+                double inverse = found.mass > 0 ? 1 / (now.scale * found.mass) : 0;
+                return {(now.scale * found.moment - set.penalty(i)) * inverse, set.charge(i) * inverse, found.low, found.high};
+            }
+            level = found.low * (1 - 0x1p-50);
+        }
+    }
+
+    // The least price at which the lines' levels fit the budget. Each block finds it for itself.
+    INLINE void find_budget_price() {
+        double low = -1, high = INFINITE, &price = now.budget_price;
+        for (int step = 0; step < MOST_NEWTON_STEPS; step++) {
+            Sums<3> sums = {};
+#pragma unroll 4
+            for (Index i = set.block.rank(); i < set.rows; i += set.block.width()) {
+                double slope = lines(side)[i].slope, level = lines(side)[i].intercept - slope * price;
+                sums.of[0] += slope > 0 && level > 0 ? (level < 1 ? level : 1) : 0;
+                sums.of[1] += level > 0 && level < 1 ? slope : 0;
+                sums.of[2] += level < 1 ? 0 : slope;
+            }
+            auto [spent, rate, leave_top] = set.block.reduce(sums).of;
+            double excess = spent - set.budget;
+            if (fabs(excess) <= 1e-14 * set.budget || (excess < 0 && price == 0)) break;
+            (excess > 0 ? low : high) = price;
+            double guess = fmax(price + excess / rate, 0.0);
+            if (guess == price) break;
+            if (!(low < guess && guess < high))
+                guess = high == INFINITE ? 2 * price + excess / leave_top : 0.5 * (fmax(low, 0.0) + high);
+            if (!(low < guess && guess < high)) break;
+            price = guess;
+        }
+    }
+
+    // The row step. Only rows that leave their line's range are read again.
+    INLINE void settle_levels() {
+        bool has_budget = set.budget < INFINITE;
+        for (int step = 0; step < MOST_NEWTON_STEPS; step++) {
+            if (has_budget) find_budget_price();
+            double changes = 0;
+            set.for_rows([&](auto crew, Index i) {
+                Line line = lines(side)[i];
+                double level = clamped(line.intercept - line.slope * now.budget_price, 0, 1);
+                int refits = has_budget ? 1 : MOST_NEWTON_STEPS;
+                while (refits-- && !(line.low - 1e-15 <= level && level <= line.high + 1e-15)) {
+                    line = fitted(crew, i, level), changes = 1;
+                    level = clamped(line.intercept - line.slope * now.budget_price, 0, 1);
+                }
+                if (crew.rank() == 0) it.levels[i] = level, lines(1 - side)[i] = line;
+            });
+            side = 1 - side;
+            if (!has_budget) return set.meet();
+            if (!set.reduce(changes)) return;
+        }
+    }
+
+    // The factor that takes the penalty part of the way to dual over primal movement.
+    INLINE double scale_change() {
+        Sums<2> sums = {};
+        set.for_rows([&](auto crew, Index i) {
+            set.along_row(crew, i, [&](Pair pair) {
+                double state = it.state[pair.at], anchor = it.anchor[pair.at];
+                double moved = row_step(state, it.levels[i]) - row_step(anchor, it.anchor_levels[i]);
+                double rest = state - anchor - moved;
+                return Sums<2>{pair.spread * moved * moved, pair.spread * rest * rest};
+            }, [&](Index, Sums<2> own) { sums = sums + own; });
+        });
+        auto [primal, dual] = set.reduce(sums).of;
+        if (!(primal > 0 || dual > 0)) return 1;
+        double change = clamped(pow(dual / primal, 0.5 * SCALE_SMOOTHING), 1 / MAX_SCALE_CHANGE, MAX_SCALE_CHANGE);
+        return 1 / SCALE_RANGE < now.scale * change && now.scale * change < SCALE_RANGE ? change : 1;
+    }
+
+    // Returns the factor by which thresholds shrink.
+    INLINE double restart() {
+        double change = now.age ? scale_change() : 1, inverse = 1 / change;
+        now.scale *= change;
+        set.for_rows([&](auto crew, Index i) {
+            double level = it.levels[i];
+            set.along_row(crew, i, [&](Pair pair) { return it.state[pair.at]; }, [&](Index at, double state) {
+                double taken = row_step(state, level);
+                it.state[at] = it.anchor[at] = taken + (state - taken) * inverse;
+            });
+            if (set.euclidean && level > 0) level /= level + (1 - level) * inverse;
+            crew.meet();
+            if (crew.rank() == 0) it.levels[i] = it.anchor_levels[i] = level;
+        });
+        set.meet();
+        return inverse;
+    }
+
+    // What the column step projects. `cost` is over the column's spread.
+    INLINE double reflected(double state, double level, double cost, double unscale) const {
+        return fma(-cost, unscale, 2 * row_step(state, level) - state);
+    }
+
+    INLINE void column_step(double shrink) {
+        double unscale = 1 / now.scale;
+        set.for_columns([&](auto crew, Index j) {
+            auto tally = [&](double level) {
+                Above found;
+                set.along_column(crew, j, [&](Pair pair) {
+                    return reflected(it.state[pair.at], it.levels[pair.row], pair.cost, unscale);
+                }, [&](Index, double value) { found.add(value, 1, level); });
+                return crew.reduce(found);
+            };
+            // One Newton step lands at or below the root, and the later ones only climb.
+            Above found = tally(it.thresholds[j] * shrink);
+            double least = fmax(found.low - set.coverage, -set.cap(j) * unscale);
+            double threshold = fmax((found.moment - set.coverage) / found.mass, least);
+            for (bool has_crossed = threshold < found.low; has_crossed || threshold > found.high; has_crossed = false) {
+                found = tally(threshold);
+                threshold = fmax((found.moment - set.coverage) / found.mass, threshold);
+            }
+            crew.meet();
+            if (crew.rank() == 0) it.thresholds[j] = threshold;
+        });
+        set.meet();
+    }
+
+    // Step `reach` times the two steps' difference, then `pull` of the way to the anchor, and fit
+    // the rows' lines to the new state. Returns the size of that difference.
+    INLINE double advance(double reach, double pull) {
+        double squares = 0, unscale = 1 / now.scale;
+        set.for_rows([&](auto crew, Index i) {
+            double level = it.levels[i];
+            set.along_row(crew, i, [&](Pair pair) {
+                double state = it.state[pair.at];
+                double served = reflected(state, level, pair.cost, unscale) - it.thresholds[pair.column];
+                double residual = (served > 0 ? served : 0) - row_step(state, level);
+                state += reach * residual;
+                return Entry{state + pull * (it.anchor[pair.at] - state), pair.spread * residual * residual};
+            }, [&](Index at, Entry moved) { it.state[at] = moved.state, squares += moved.weight; });
+            Line line = fitted(crew, i, level);
+            if (crew.rank() == 0) lines(side)[i] = line;
+        });
+        return sqrt(now.scale * set.reduce(squares));
+    }
+
+    INLINE void begin() {
+        set.for_rows([&](auto crew, Index i) {
+            Line line = fitted(crew, i, it.levels[i]);
+            if (crew.rank() == 0) lines(side)[i] = line;
+        });
+        set.meet();
+    }
+
+    // The first half of an iteration, after which the levels and prices are those to look at.
+    INLINE void project() {
+        settle_levels();
+        column_step(now.run <= 0 ? restart() : 1);
+    }
+
+    INLINE void move() {
+        now.run += 1, now.age += 1;
+        // A run ends on a plain ADMM step, which damps what the reflections leave ringing.
+        bool is_last = now.last_residual < 0;
+        double residual = advance(is_last ? 1 : 2, is_last ? 0 : 1 / (now.run + 1));
+        if (now.run == 1) now.first_residual = residual;
+        bool is_due = now.run >= SHORTEST_RUN && (
+            residual <= SUFFICIENT_DECAY * now.first_residual
+            || (now.last_residual < residual && residual <= NECESSARY_DECAY * now.first_residual)
+            || now.run >= LONGEST_RUN_SHARE * now.age
+        );
+        now.last_residual = is_due && !is_last ? -1 : residual;
+        if (is_last) now.run = 0;
+    }
+
+    // Over the column's spread.
+    INLINE double price(Index j) const { return clamped(-it.thresholds[j] * now.scale, 0, set.cap(j)); }
+};

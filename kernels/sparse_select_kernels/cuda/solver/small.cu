@@ -1,0 +1,192 @@
+// The tiny problems of a batch, a block each. A block only proposes levels and prices, once its own
+// estimate of their gap is small enough; the host proves them.
+#include "solver/admm.cuh"
+
+constexpr double GAP_MARGIN = 0.9;
+
+// The fields of a problem's line in the table.
+enum Field { COSTS_AT, TERMS_AT, ENDS_AT, ROWS, WIDTH, BUDGET, HAS_2_NORM, TOL, MAX_ITER, FIELDS };
+
+struct DenseSet {
+    int rows, width;
+    double budget;
+    bool euclidean;
+    double *costs, *caps, *penalties;  // All over the one spread that the columns share.
+    static constexpr double coverage = 1;
+    Team<SMALL_BLOCK> all;
+    Team<WARP> block;  // Rows are few, so each warp finds the budget's price.
+
+    INLINE double penalty(Index i) const { return penalties[i]; }
+    INLINE double charge(Index) const { return 1; }
+    INLINE double cap(Index j) const { return caps[j]; }
+    INLINE double common_spread() const { return 1; }
+    INLINE void meet() const { __syncthreads(); }
+
+    template <class Value>
+    INLINE Value reduce(Value value) const { return all.reduce(value); }
+
+    template <class Work>
+    INLINE void for_rows(Work work) const {
+        for (int i = threadIdx.x / SMALL_ROW_TEAM; i < rows; i += SMALL_BLOCK / SMALL_ROW_TEAM) work(Team<SMALL_ROW_TEAM>(), i);
+    }
+
+    template <class Work>
+    INLINE void for_columns(Work work) const {
+        for (int j = threadIdx.x; j < width; j += SMALL_BLOCK) work(Team<1>(), j);
+    }
+
+    INLINE Pair pair(int i, int j) const { return {i * width + j, i, j, costs[i * width + j], 1}; }
+
+    template <class Crew, class Read, class Use>
+    INLINE void along_row(Crew crew, int i, Read read, Use use) const {
+#pragma unroll 2
+        for (int j = crew.rank(); j < width; j += crew.width()) use(i * width + j, read(pair(i, j)));
+    }
+
+    template <class Crew, class Read, class Use>
+    INLINE void along_column(Crew, int j, Read read, Use use) const {
+#pragma unroll 4
+        for (int i = 0; i < rows; i++) use(i * width + j, read(pair(i, j)));
+    }
+};
+
+struct Least {
+    double value;
+    INLINE Least operator+(Least other) const { return {fmin(value, other.value)}; }
+};
+
+using Solver = Admm<DenseSet>;
+
+// The bound from the iterate's prices and its budget's price. The host's is no lower.
+INLINE double bound_of(const DenseSet& set, const Solver& admm) {
+    double income = 0, outlay = 0, rent = admm.now.budget_price;
+    Least affordable = {1};
+    set.for_rows([&](auto crew, int i) {
+        double gain = 0;
+        set.along_row(crew, i, [&](Pair pair) { return admm.price(pair.column) - pair.cost; }, [&](Index, double lead) {
+            if (lead > 0) gain += set.euclidean ? lead * lead : lead;
+        });
+        gain = crew.reduce(gain);
+        if (set.euclidean) affordable = affordable + Least{set.penalty(i) / sqrt(gain)};
+        else if (crew.rank() == 0) outlay += fmax(gain - set.penalty(i) - rent, 0.0);
+    });
+    set.for_columns([&](auto, int j) { income += admm.price(j); });
+    double bound = set.reduce(income - outlay) - (rent ? rent * set.budget : 0);
+    return set.euclidean ? bound * set.reduce(affordable).value : bound;
+}
+
+// Under the 2-norm the column step is feasible. Write its rows' norms, and return its objective.
+INLINE double propose_norms(const DenseSet& set, const Solver& admm, double* norms) {
+    double objective = 0, unscale = 1 / admm.now.scale;
+    set.for_rows([&](auto crew, int i) {
+        double squares = 0;
+        set.along_row(crew, i, [&](Pair pair) {
+            double point = admm.reflected(admm.it.state[pair.at], admm.it.levels[i], pair.cost, unscale);
+            return Entry{fmax(point - admm.it.thresholds[pair.column], 0.0), pair.cost - set.cap(pair.column)};
+        }, [&](Index, Entry share) { squares += share.state * share.state, objective += share.state * share.weight; });
+        double norm = sqrt(crew.reduce(squares));
+        if (crew.rank() == 0) norms[i] = norm, objective += set.penalty(i) * norm;
+    });
+    set.for_columns([&](auto, int j) { objective += set.cap(j); });
+    return set.reduce(objective);
+}
+
+// Write the levels with those near 0 or 1 rounded there, and return their objective.
+INLINE double propose_levels(const DenseSet& set, const Solver& admm, double snap, double* levels) {
+    Sums<2> sums = {};
+    for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK) {
+        double level = admm.it.levels[i];
+        levels[i] = level = level >= 1 - snap ? 1 : level > snap ? level : 0;
+        sums = sums + (level == 1 ? Sums<2>{1, 0} : Sums<2>{0, level});
+    }
+    auto [whole, fractional] = set.reduce(sums).of;
+    double wanted = set.budget < INFINITE ? set.budget : whole + fractional, objective = 0;
+    for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK) {
+        if (whole > wanted) levels[i] *= wanted / (whole + fractional);
+        else if (0 < levels[i] && levels[i] < 1) levels[i] = fmin(levels[i] * (wanted - whole) / fractional, 1.0);
+        objective += set.penalty(i) * levels[i];
+    }
+    set.meet();
+    set.for_columns([&](auto, int j) {
+        for (double left = 1, paid = -1; left > NEGLIGIBLE;) {
+            double next = set.cap(j), supply = 1;
+            for (int i = 0; i < set.rows; i++) {
+                double cost = set.costs[i * set.width + j], level = levels[i];
+                if (level && paid < cost && cost <= next) supply = cost < next ? level : supply + level, next = cost;
+            }
+            objective += next * fmin(supply, left), left -= supply, paid = next;
+        }
+    });
+    return set.reduce(objective);
+}
+
+// Fill in the set from raw `costs`, and `terms`: weights, outlier costs and penalties. Start from
+// even levels and each column's second cheapest cost. Returns the spread, if all are moderate.
+template <class T>
+INLINE double start(DenseSet& set, Iterate it, const T* costs, const double* terms, double scale) {
+    const double *weights = terms, *outliers = terms + set.width, *penalties = outliers + set.width;
+    double dearest = 0, spread = 0, level = (set.budget < INFINITE ? fmin(set.budget, double(set.rows)) : 1) / set.rows;
+    for (int i = 0; i < set.rows; i++) dearest = fmax(dearest, penalties[i]);
+    set.for_columns([&](auto, int j) {
+        double lowest = outliers[j], second = INFINITE, highest = -INFINITE;
+        for (int i = 0; i < set.rows; i++) {
+            double cost = costs[i * set.width + j];
+            second = fmin(second, fmax(lowest, cost)), lowest = fmin(lowest, cost), highest = fmax(highest, cost);
+            if (!(fabs(cost) <= LARGEST_VALUE)) spread = NOT_A_NUMBER;
+        }
+        for (int i = 0; i < set.rows; i++) set.costs[i * set.width + j] = weights[j] * (costs[i * set.width + j] - lowest);
+        set.caps[j] = fmin(weights[j] * (highest - lowest) + 2 * dearest, weights[j] * (outliers[j] - lowest));
+        it.thresholds[j] = fmin(weights[j] * (second - lowest), set.caps[j]);
+        spread += it.thresholds[j] + 1e-3 * set.caps[j];
+    });
+    spread = set.reduce(spread) / set.width;
+    if (spread == 0) spread = 1;
+    set.for_columns([&](auto, int j) {
+        double price = it.thresholds[j] / spread;
+        set.caps[j] /= spread, it.thresholds[j] = -price / scale;
+        for (int pair = j; pair < set.rows * set.width; pair += set.width) {
+            double gain = price - (set.costs[pair] /= spread);
+            it.state[pair] = gain > 0 ? level + gain / scale : 0;
+        }
+    });
+    for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK) it.levels[i] = level, set.penalties[i] = penalties[i] / spread;
+    set.meet();
+    return spread;
+}
+
+// A problem's `ends` are its iterations, levels and prices, and start as zeros. A block works in its
+// `room` doubles of shared memory if IS_SHARED, and else of `scratch`.
+template <class T, bool IS_SHARED>
+__global__ void __launch_bounds__(SMALL_BLOCK, 8)
+solve_small(const double* table, const T* costs, const double* terms, double* ends, Index room, double* scratch) {
+    extern __shared__ double shared[];
+    const double* own = table + Index(blockIdx.x) * FIELDS;
+    double* memory = IS_SHARED ? shared : scratch + blockIdx.x * room;
+    auto claim = [&](int count) { return (memory += count) - count; };
+    int rows = own[ROWS], width = own[WIDTH], pairs = rows * width, most = own[MAX_ITER];
+    DenseSet set = {rows, width, own[BUDGET], own[HAS_2_NORM] != 0, claim(pairs), claim(width), claim(rows)};
+    Iterate it = {claim(pairs), claim(pairs), claim(rows), claim(rows), claim(rows), claim(8 * rows), claim(width)};
+    Solver admm = {set, it, {set.euclidean ? SMALL_EUCLIDEAN_SCALE : SMALL_SCALE}};
+    double *proposed = claim(rows), *count = ends + Index(own[ENDS_AT]), *levels = count + 1, *prices = levels + rows;
+
+    double spread = start(set, it, costs + Index(own[COSTS_AT]), terms + Index(own[TERMS_AT]), admm.now.scale);
+    if (spread != spread) return;
+    double upper = INFINITE, lower = 0;
+    admm.begin();
+    for (int iteration = 1, look = min(SMALL_ROUND, most); iteration <= most; iteration++, admm.move()) {
+        admm.project();
+        if (iteration < look) continue;
+        look = min(iteration + max(SMALL_ROUND, iteration / 6), most);
+        if (threadIdx.x == 0) *count = iteration;
+        if (double bound = bound_of(set, admm); bound > lower) {
+            lower = bound;
+            set.for_columns([&](auto, int j) { prices[j] = spread * admm.price(j); });
+        }
+        double objective = set.euclidean ? propose_norms(set, admm, proposed) : propose_levels(set, admm, SMALL_SNAP / iteration, proposed);
+        if (objective < upper) {
+            upper = objective;
+            for (int i = threadIdx.x; i < rows; i += SMALL_BLOCK) levels[i] = proposed[i];
+        }
+        if (upper - lower <= GAP_MARGIN * own[TOL] * upper) return;
+    }
+}
