@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+SANITIZE := compute-sanitizer --error-exitcode 1 --tool
 
-.PHONY: demo test bench
+.PHONY: demo test bench gpu
 
 demo: $(VENV)/.core
 	$(BIN)/sparse-select demo
@@ -15,7 +16,14 @@ test: $(VENV)/.test
 
 # DATA names a folder of published instances; docs/benchmarks.md gives its layout.
 bench: $(VENV)/.test
-	$(BIN)/pytest benchmarks $(if $(DATA),--data=$(DATA))
+	$(BIN)/pytest bench gpumarks $(if $(DATA),--data=$(DATA))
+
+# It needs an NVIDIA GPU, compute-sanitizer, and the cuda12 or cuda13 extra and optax in $(VENV).
+gpu:
+	$(BIN)/pytest
+	$(SANITIZE) memcheck $(BIN)/pytest tests/gpu/test_against_the_cpu.py
+	$(SANITIZE) racecheck $(BIN)/pytest tests/gpu/test_against_the_cpu.py
+	$(BIN)/python -m benchmarks.gpu
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

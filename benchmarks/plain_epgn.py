@@ -2,8 +2,27 @@
 
 import copy
 
+import numpy as np
 import torch
 from torch.nn import functional
+
+from sparse_select_apps.epgn import Configuration
+from sparse_select_apps.epgn.stepper import Stepper
+
+SIZES = {"awa1": (40, 85), "awa2": (40, 85), "cub": (150, 312), "flo": (82, 1024)}
+
+
+def rival_steps(preset, device):
+    """The plain step and ours, on random data with the preset's classes and attributes."""
+    configuration, random = Configuration.preset(preset), np.random.default_rng(0)
+    batch, attributes = configuration.batch_size, torch.rand(SIZES[preset], device=device)
+    features = torch.rand(batch, 2048, device=device)
+    labels = torch.randint(len(attributes), (batch,), device=device)
+    ours = Stepper(functional.normalize(attributes), features, configuration)
+    return {
+        name: lambda own=own: own.base_step(features, labels, ours.draw_noise(batch, random))
+        for name, own in (("plain", PlainStepper(ours)), ("ours", ours))
+    }
 
 
 class PlainStepper:

@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.nn import functional
 
-from sparse_select_apps import as3, epgn
+from sparse_select_apps import as3
 from sparse_select_apps.as3 import trainer
 from sparse_select_apps.as3.episodes import Sampler
 from sparse_select_apps.as3.learners import cached_features, trained_learners
@@ -18,10 +17,9 @@ from sparse_select_apps.as3.selections import load_selection
 from sparse_select_apps.as3.sur import sur_gates
 from sparse_select_apps.as3.team import Team
 from sparse_select_apps.as3.weighting import learner_weights
-from sparse_select_apps.epgn.stepper import Stepper
 
 from .plain_as3 import plain_steps, published_sur_gates
-from .plain_epgn import PlainStepper
+from .plain_epgn import SIZES, rival_steps
 
 CPU = torch.device("cpu")
 
@@ -88,18 +86,8 @@ def test_as3_learner_selection(note, request):
     note(f"AS3 learner selection, ms an episode: {listed(times, '.2f')}")
 
 
-@pytest.mark.parametrize(
-    ("preset", "width", "classes"),
-    [("awa1", 85, 40), ("awa2", 85, 40), ("cub", 312, 150), ("flo", 1024, 82)],
-)
-def test_epgn_step(note, preset, width, classes):
-    configuration, random = epgn.Configuration.preset(preset), np.random.default_rng(0)
-    batch = configuration.batch_size
-    features, labels = torch.rand(batch, 2048), torch.randint(classes, (batch,))
-    ours = Stepper(functional.normalize(torch.rand(classes, width)), features, configuration)
-    methods = {
-        name: lambda own=own: own.base_step(features, labels, ours.draw_noise(batch, random))
-        for name, own in (("plain", PlainStepper(ours)), ("ours", ours))
-    }
+@pytest.mark.parametrize("preset", SIZES)
+def test_epgn_step(note, preset):
+    methods = rival_steps(preset, CPU)
     times = {name: 1e3 * own for name, own in median_seconds(methods, 15).items()}
     note(f"E-PGN step, {preset}, ms: {listed(times, '.1f')}")

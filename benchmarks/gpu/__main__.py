@@ -7,7 +7,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX shares th
 
 import cupy
 
-from . import projections, solvers
+from . import apps, projections, solvers
 
 PARTS = {
     "rows": projections.rows,
@@ -16,6 +16,7 @@ PARTS = {
     "dense": solvers.dense,
     "batches": solvers.batches,
     "points": solvers.points,
+    "apps": apps.epgn_steps,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -32,6 +32,7 @@ GPU = Backend(
     block_work=1e11,
     block_rows=2**31,
     block_pairs=2**27,
+    cheap_fill=2**23,
     most_kept_pairs=lambda: cupy.cuda.Device().mem_info[1] / _BYTES_PER_KEPT_PAIR,
     require_memory=lambda size, purpose: None,  # A GPU refuses an allocation by itself.
     in_blocks=_in_blocks,

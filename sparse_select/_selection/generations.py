@@ -25,7 +25,8 @@ class Generations:
         self._random, self._deadline = random, deadline
         self._is_contested = (levels > tuning.USED_LEVEL) & (levels < 1 - tuning.USED_LEVEL)
         least, most = (work * best.problem.width for work in tuning.WORK_PER_COLUMN)
-        budget = np.clip(tuning.PASSES_OF_WORK * best.problem.pass_work, least, most)
+        passes = tuning.PASSES_OF_WORK * best.problem.pass_work / best.problem.backend.speed
+        budget = np.clip(passes, min(least, tuning.MOST_GRANTED_WORK), most)
         self._budget = max(budget, tuning.LEAST_WORK)
 
     def _is_over(self) -> bool:

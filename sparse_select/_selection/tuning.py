@@ -19,6 +19,7 @@ SCANS = 3  # In a row, while they find better swaps.
 PASSES_OF_WORK = 50
 LEAST_WORK = 1.2e8
 WORK_PER_COLUMN = 2e4, 6e4
+MOST_GRANTED_WORK = 2e9  # What the lower of those can come to.
 # Ties make plateaus, which take long walks to cross. So a subset that is not yet within `tol` may
 # have this much for each neutral move.
 WORK_PER_TIE = 1.1e7

@@ -20,7 +20,8 @@ def solve_all(jobs: Sequence[Job], progress: Progress) -> list[Solution]:
     jobs, solutions = _with_proposals(jobs), []
     for first in range(0, len(jobs), tuning.SMALL_JOBS_AT_ONCE):
         group = jobs[first : first + tuning.SMALL_JOBS_AT_ONCE]
-        for job, solution in zip(group, map_in_order(_try_small, group, len(group)), strict=True):
+        threads = 1 if group[0].proposal else tuning.SMALL_THREADS
+        for job, solution in zip(group, map_in_order(_try_small, group, threads), strict=True):
             solutions.append(solution or _solve(job, progress))
             progress.solved()
     return solutions

@@ -55,6 +55,7 @@ POLISH_BYTES_PER_ENTRY = 0.5
 SMALL_ENTRIES = 4096
 SMALL_ITERATIONS = 1000  # Beyond these, the main driver and its polish are quicker.
 SMALL_JOBS_AT_ONCE = 256
+SMALL_THREADS = 4  # More would only queue for the GIL, as would a second that just proves answers.
 JOBS_PER_LAUNCH = 16_384
 
 # The pairwise problem.

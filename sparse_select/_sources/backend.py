@@ -31,6 +31,7 @@ class Backend:
     block_work: float  # Limits on a block of rows whose pairs are measured together.
     block_rows: int
     block_pairs: int
+    cheap_fill: int  # So many pairs are quicker to fill from than to narrow down.
     most_kept_pairs: Callable[[], float]
     require_memory: Callable[[int, str], None]
     in_blocks: Callable[..., list[Any]]
@@ -72,6 +73,7 @@ CPU = Backend(
     block_work=2e8,  # A block is as tall as these allow, because BLAS is slower on short ones.
     block_rows=720,
     block_pairs=2**21,
+    cheap_fill=0,
     most_kept_pairs=lambda: 6e7,
     require_memory=require_memory,
     in_blocks=in_blocks,

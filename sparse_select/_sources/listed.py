@@ -56,11 +56,16 @@ class ListedCosts(CostSource):
     def _enough(self, rows: Array, terms: Terms, capacity: Array, wanted: Array) -> Array:
         """Limits on the costs that the `wanted` columns use: what they pay with fewer rows."""
         limits = np.where(wanted, np.nextafter(terms.outlier, np.inf), -np.inf)
+        if (
+            rows.size <= _FEW_ROWS
+            or rows.size * np.count_nonzero(wanted) <= self.backend.cheap_fill
+        ):
+            return limits
         # The widest rows, spread evenly among equals, because neighbours in a file are often alike.
         order = np.lexsort((np.arange(rows.size) * 0.6180339887 % 1, -capacity))
         mass = np.inf if terms.euclidean else np.cumsum(capacity[order])
         count = max(rows.size // _SUBSET, int(np.sum(mass < terms.coverage)) + 1)
-        if rows.size <= _FEW_ROWS or 2 * count > rows.size:
+        if 2 * count > rows.size:
             return limits
         few, plain = np.sort(order[:count]), plain_terms(limits.size)
         raw = terms._replace(offset=plain.offset, weight=plain.weight)

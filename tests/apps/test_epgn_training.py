@@ -11,6 +11,7 @@ from sparse_select_apps.epgn.eszsl import Eszsl
 from sparse_select_apps.epgn.exemplars import coreset, held_out_classes
 from sparse_select_apps.epgn.fitting import batches
 from sparse_select_apps.epgn.metrics import Curve
+from sparse_select_apps.epgn.replay import Replayer
 from sparse_select_apps.epgn.stepper import Stepper
 
 DEFAULT = epgn.Configuration(**QUICK)
@@ -149,3 +150,11 @@ def test_an_epoch_visits_every_image_once():
     drawn = list(batches(np.arange(10), 4, 2, True, np.random.default_rng(0)))
     assert len(drawn) == 6
     assert np.bincount(np.concatenate(drawn)).tolist() == [2] * 10
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs torch with CUDA")
+@BOTH
+def test_replayed_steps_train_the_same_model_as_eager_ones(configuration, monkeypatch):
+    replayed = epgn.train(zero_shot_data(), configuration, device="cuda")
+    monkeypatch.setattr(Replayer, "run", lambda _, step, *inputs: step(*inputs))
+    assert_same(epgn.train(zero_shot_data(), configuration, device="cuda"), replayed)

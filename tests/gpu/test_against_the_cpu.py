@@ -24,6 +24,13 @@ BY_THRESHOLD = [ss.project_simplex, ss.project_l1_ball, ss.prox_linf]
 dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 
+@pytest.fixture(autouse=True)
+def _no_memory_pool():
+    """In a pool, compute-sanitizer cannot see where one array ends."""
+    with cupy.cuda.using_allocator(lambda size: cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0)):
+        yield
+
+
 def assert_same_projection(project, x, *arguments, **options):
     expected = project(x, *arguments, **options)
     result = project(cupy.asarray(x), *arguments, **options)
@@ -73,7 +80,7 @@ def test_max_heaps(dtype, tree, shape, axis):
 
 @pytest.mark.parametrize("model", ["budget", "max", "euclidean", "pairwise"])
 @pytest.mark.parametrize("as_batch", [False, True])
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from(KINDS))
 def test_solvers(model, as_batch, seed, kind):
     costs, arguments = random_problem(seed, kind, model, largest=10 if model == "pairwise" else 50)

@@ -19,6 +19,7 @@ from scipy.spatial.distance import cdist
 import sparse_select as ss
 import sparse_select_kernels
 
+pytestmark = pytest.mark.usefixtures("back_end")
 POINTS = np.random.default_rng(0).random((1200, 2))
 COSTS = cdist(POINTS, POINTS)  # Large enough for every stage to use threads.
 
@@ -126,10 +127,9 @@ def test_importing_loads_no_extra_and_compiles_nothing(tmp_path):
     code = """
 import sys
 from numba.core import event
-
-pytestmark = pytest.mark.usefixtures("back_end")
 with event.install_recorder("numba:compile") as compiled:
     import sparse_select
-print(len(compiled.buffer), {"cvxpy", "dask", "matplotlib", "sklearn", "torch"} & set(sys.modules))
+extras = {"cupy", "cvxpy", "dask", "matplotlib", "sklearn", "torch"}
+print(len(compiled.buffer), extras & set(sys.modules))
 """
     assert run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).strip() == "0 set()"

@@ -68,10 +68,12 @@ class Stepper:
         count = self._schedule.batch_size // team.size
         batch = random.choice(self._rows.size, count, replace=count > self._rows.size)
         images = augmented(torch.from_numpy(self._pixels[self._rows[batch]]).to(device), random)
-        with torch.autocast(device.type, torch.bfloat16, self._is_mixed):
-            logits = self._synchronised(images)
-        loss = functional.cross_entropy(logits, torch.from_numpy(self._labels[batch]).to(device))
-        loss.backward()
+        labels = torch.from_numpy(self._labels[batch]).to(device)
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            with torch.autocast(device.type, torch.bfloat16, self._is_mixed):
+                logits = self._synchronised(images)
+            loss = functional.cross_entropy(logits, labels)
+            loss.backward()
         self.optimizer.param_groups[0]["lr"] = self._schedule.rate(number)
         self.optimizer.step()
         self.optimizer.zero_grad()

@@ -11,6 +11,7 @@ from ..common.runtime import seeded
 from .configuration import Configuration
 from .losses import differentiate_critic_loss, multi_modal_cross_entropy, regression
 from .networks import Critic, Generator, Inference, closeness, linear
+from .replay import Replayer
 
 _INFERENCE_DROPOUT, _CRITIC_DROPOUT = 0.2, 0.5
 _CRITIC_WIDTH, _REFINING_RATE = 1600 / 1800, 0.1
@@ -46,24 +47,35 @@ class Stepper(nn.Module):
         groups = {"base": nn.ModuleList(base), "refining": self.generator, "critic": self.critic}
         self.optimizers = {
             name: torch.optim.Adam(
-                part.parameters(), fused=True,
+                part.parameters(), fused=True, capturable=attributes.is_cuda,
+                lr=attributes.new_zeros(()) if attributes.is_cuda else 0.0,  # A graph can read it.
                 weight_decay=configuration.weight_decay if name == "base" else 0,
             )
             for name, part in groups.items()
             if part
         }  # fmt: skip
         self.set_rate(configuration.learning_rate)
+        self._replayer = Replayer()
 
     def set_rate(self, rate: float) -> None:
         for name, optimizer in self.optimizers.items():
-            optimizer.param_groups[0]["lr"] = rate * (_REFINING_RATE if name == "refining" else 1)
+            group, own = (
+                optimizer.param_groups[0],
+                rate * (_REFINING_RATE if name == "refining" else 1),
+            )
+            group["lr"] = group["lr"].fill_(own) if self.attributes.is_cuda else own
 
     def draw_noise(self, count: int, random: np.random.Generator) -> Noise | None:
         if not self.critic:
             return None
+        device = self.attributes.device
+        if self.attributes.is_cuda:
+            generator = torch.Generator(device).manual_seed(int(random.integers(2**63)))
 
         def uniform(*shape: int) -> Tensor:
-            return torch.from_numpy(random.random(shape, np.float32)).to(self.attributes.device)
+            if self.attributes.is_cuda:
+                return torch.rand(shape, generator=generator, device=device)
+            return torch.from_numpy(random.random(shape, np.float32))
 
         def mask(rate: float, *shape: int) -> Tensor:
             return uniform(*shape).ge_(rate).div_(1 - rate)
@@ -76,9 +88,16 @@ class Stepper(nn.Module):
 
     def base_step(self, features: Tensor, labels: Tensor, noise: Noise | None) -> Tensor:
         """One step of D up Eq. (3), then one of F and G down Eq. (7), whose value it returns."""
-        settings, count = self.configuration, len(labels)
+        return self._replayer.run(self._base_step, features, labels, *(noise or ()))
+
+    def refining_step(self, features: Tensor, labels: Tensor) -> Tensor:
+        """One step of G alone, down minus the logarithm of Eq. (9)."""
+        return self._replayer.run(self._refining_step, features, labels)
+
+    def _base_step(self, features: Tensor, labels: Tensor, *drawn: Tensor) -> Tensor:
+        settings, count, noise = self.configuration, len(labels), Noise(*drawn) if drawn else None
         prototypes, attributes = self.generator(self.attributes), self.attributes[labels]
-        generated = prototypes.index_select(0, labels)
+        generated = functional.embedding(labels, prototypes)  # Its gradient has a fixed order.
         loss = settings.beta * regression(generated, features, settings)
         views = [(features, prototypes)]
         if self.critic and self.inference and noise:
@@ -97,8 +116,7 @@ class Stepper(nn.Module):
             entropy = multi_modal_cross_entropy(views, labels, scale)
         return self._descend("base", loss + settings.gamma * entropy)
 
-    def refining_step(self, features: Tensor, labels: Tensor) -> Tensor:
-        """One step of G alone, down minus the logarithm of Eq. (9)."""
+    def _refining_step(self, features: Tensor, labels: Tensor) -> Tensor:
         logits = closeness(features, self.generator(self.attributes), self.configuration)
         return self._descend("refining", functional.cross_entropy(logits, labels))
 

@@ -16,7 +16,8 @@ struct Grid {
         if (threadIdx.x == 0 && gridDim.x > 1) {
             __threadfence();
             atomicAdd(arrivals, 1ull);
-            while (*(volatile unsigned long long*)arrivals < due) {}
+            while (*(volatile unsigned long long*)arrivals < due) {
+            }
             __threadfence();
         }
         __syncthreads();
@@ -44,6 +45,7 @@ struct Grid {
         if (size == 1) share_among(Team<1>());
         else if (size <= 8 * WARP) share_among(Team<WARP>());
         else if (size <= 16 * GRID_BLOCK || count >= gridDim.x / 4) share_among(Team<GRID_BLOCK>());
-        else for (Index item = 0; item < count; item++) work(*this, item);
+        else
+            for (Index item = 0; item < count; item++) work(*this, item);
     }
 };

@@ -17,9 +17,9 @@ OPTIONS = "--std=c++17", "--device-as-default-execution-space"
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _KERNEL = re.compile(
     r"(?:template <([^>]*)>\s*)?__global__ void\s+"
-    r"(?:__launch_bounds__\([^\n]*\)\s+)?(\w+)\(([^)]*)\)"
+    r"(?:__launch_bounds__\([^)]*\)\s+)?(\w+)\(([^)]*)\)"
 )
-_FIELD = re.compile(r"(const )?(\w+)(?:<\w+>)?(\*?) (?:__restrict__ )?(\w+)")
+_FIELD = re.compile(r"(const\s+)?(\w+)(?:<\w+>)?(\*?)\s+(?:__restrict__\s+)?(\w+)")
 
 
 class Parameter(NamedTuple):

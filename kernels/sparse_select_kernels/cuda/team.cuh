@@ -10,7 +10,9 @@ constexpr unsigned ALL_LANES = 0xffffffffu;
 
 INLINE Index thread_index() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
 INLINE Index thread_count() { return Index(gridDim.x) * blockDim.x; }
-INLINE double clamped(double value, double low, double high) { return fmin(fmax(value, low), high); }
+INLINE double clamped(double value, double low, double high) {
+    return fmin(fmax(value, low), high);
+}
 
 template <int COUNT>
 struct Sums {

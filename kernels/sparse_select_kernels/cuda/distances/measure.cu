@@ -4,7 +4,7 @@
 struct Marks {
     const unsigned* bits;
     Index rows;
-    Index words;  // In a row.
+    Index words;   // In a row.
     Index pieces;  // Of a row; a warp takes each.
 };
 
@@ -18,7 +18,9 @@ INLINE bool read_marks(Marks marks, Visit visit) {
     if (row >= marks.rows) return false;
     for (Index start = first + warp.rank(); start - warp.rank() < end; start += AHEAD * WARP) {
         unsigned words[AHEAD];
-        for (int i = 0; i < AHEAD; i++) words[i] = start + i * WARP < end ? marks.bits[row * marks.words + start + i * WARP] : 0;
+        for (int i = 0; i < AHEAD; i++)
+            words[i] =
+                start + i * WARP < end ? marks.bits[row * marks.words + start + i * WARP] : 0;
         for (int i = 0; i < AHEAD; i++) visit(row, start + i * WARP, words[i]);
     }
     return true;
@@ -33,20 +35,27 @@ __global__ void count_marks(Marks marks, Index* counts) {
 }
 
 // Write each marked pair's row and column, given those of the screen.
-__global__ void list_marks(Marks marks, const Index* starts, const unsigned* screened_rows, const unsigned* screened, unsigned* rows, unsigned* columns) {
+__global__ void list_marks(
+    Marks marks, const Index* starts, const unsigned* screened_rows, const unsigned* screened,
+    unsigned* rows, unsigned* columns
+) {
     Team<WARP> warp;
     Index size = warp.index() < marks.rows * marks.pieces ? starts[warp.index()] : 0;
     read_marks(marks, [&](Index row, Index at, unsigned word) {
         if (!__any_sync(ALL_LANES, word)) return;
         Index pair = size + sum_before(__popc(word));
-        for (; word; word &= word - 1, pair++) rows[pair] = screened_rows[row], columns[pair] = screened[at * WARP + __ffs(word) - 1];
+        for (; word; word &= word - 1, pair++)
+            rows[pair] = screened_rows[row], columns[pair] = screened[at * WARP + __ffs(word) - 1];
         size = __shfl_sync(ALL_LANES, pair, WARP - 1);
     });
 }
 
 // With `columns` null, the pairs are all `width` targets for each of `rows`.
 template <class T, class U, int TEAM>
-__global__ void measure(const T* __restrict__ candidates, const U* __restrict__ targets, int depth, const unsigned* rows, const unsigned* columns, Index width, Index size, int form, double* values) {
+__global__ void measure(
+    const T* __restrict__ candidates, const U* __restrict__ targets, int depth,
+    const unsigned* rows, const unsigned* columns, Index width, Index size, int form, double* values
+) {
     Team<TEAM, 1, true> team;
     Index pair = min(team.index(), size - 1);
     candidates += Index(rows[columns ? pair : pair / width]) * depth;
@@ -58,5 +67,6 @@ __global__ void measure(const T* __restrict__ candidates, const U* __restrict__ 
         sum = form == MANHATTAN ? sum + fabs(difference) : fma(difference, difference, sum);
     }
     sum = team.reduce(sum);
-    if (team.rank() == 0 && team.index() < size) values[pair] = form == EUCLIDEAN ? sqrt(sum) : form == HALF_SQUARED ? 0.5 * sum : sum;
+    if (team.rank() == 0 && team.index() < size)
+        values[pair] = form == EUCLIDEAN ? sqrt(sum) : form == HALF_SQUARED ? 0.5 * sum : sum;
 }

@@ -52,7 +52,9 @@ struct Chunks {
         }
     }
 
-    INLINE Index start(Index row, Index chunk) const { return row * cutting.length + chunk * Chunk::CAPACITY; }
+    INLINE Index start(Index row, Index chunk) const {
+        return row * cutting.length + chunk * Chunk::CAPACITY;
+    }
 
     INLINE Chunk read(Index row, Index chunk, bool is_needed = true) const {
         Chunk held = {};
@@ -62,10 +64,12 @@ struct Chunks {
         return held;
     }
 
-    // Start a chunk on its way to the cache, so that memory is busy while the one before is worked on.
+    // Start a chunk on its way to the cache, so that memory is busy while the one before is worked
+    // on.
     INLINE void expect(Index row, Index chunk) const {
         Index at = chunk * Chunk::CAPACITY + team.rank() * ITEMS;
-        if (at < cutting.length) asm volatile("prefetch.global.L2 [%0];" : : "l"(x + row * cutting.length + at));
+        if (at < cutting.length)
+            asm volatile("prefetch.global.L2 [%0];" : : "l"(x + row * cutting.length + at));
     }
 
     INLINE unsigned members_saying(bool yes) const {
@@ -78,7 +82,8 @@ struct Chunks {
             for (int member = 0; member < count; member++) {
                 if (member + 1 < count) expect(row, first + member + 1);
                 Survey<T> found = team.reduce(read(row, first + member).survey());
-                if (member == team.rank()) memos[row * cutting.chunks + first + member] = {found.top, INFINITE, 0, 0};
+                if (member == team.rank())
+                    memos[row * cutting.chunks + first + member] = {found.top, INFINITE, 0, 0};
                 whole = whole + found;
             }
             if (team.rank() == 0) parts[span] = {whole.top, whole.sum};
@@ -97,13 +102,17 @@ struct Chunks {
         double excess = 0, base = found.above * scale;
 #pragma unroll
         for (int item = 0; item < ITEMS; item++)
-            if (held.heights[item] >= pivot) excess += fma(double(held.heights[item]), scale, -base);
+            if (held.heights[item] >= pivot)
+                excess += fma(double(held.heights[item]), scale, -base);
         return {found.below, found.above, found.count, team.reduce(excess)};
     }
 
     // Tally the first `count` chunks of a span at the scaled `pivot`.
-    INLINE void tally(Index span, Index row, Index first, int count, double pivot, double scale) const {
-        Memo *stored = memos + row * cutting.chunks + first + team.rank(), memo = {-INFINITE, INFINITE, 0, 0};
+    INLINE void tally(
+        Index span, Index row, Index first, int count, double pivot, double scale
+    ) const {
+        Memo *stored = memos + row * cutting.chunks + first + team.rank(),
+             memo = {-INFINITE, INFINITE, 0, 0};
         if (team.rank() < count) memo = *stored;
         T bar = rounded_up<T>(fmax(pivot / scale, -0x1.fffffffffffffp1023));  // Above any mask.
         bool is_stale = team.rank() < count && !(memo.below < bar && bar <= memo.above);

@@ -13,7 +13,9 @@ INLINE unsigned high_word(double value) { return __double2hiint(value); }
 INLINE float signed_as(float value, unsigned word) {
     return __uint_as_float((high_word(value) & 0x7fffffffu) | (word & 0x80000000u));
 }
-INLINE double signed_as(double value, unsigned word) { return copysign(value, __hiloint2double(word, 0)); }
+INLINE double signed_as(double value, unsigned word) {
+    return copysign(value, __hiloint2double(word, 0));
+}
 
 template <class T>
 struct Survey {
@@ -41,7 +43,8 @@ struct Held {
         for (int item = 0; item < ITEMS; item += PACKET) {
             Packet<T, PACKET> packet;
             for (T& value : packet.of) value = SIGNED ? 0 : -T(INFINITE);  // Changes no result.
-            if (position(item) < length) packet = *(const Packet<T, PACKET>*)(x + position(item) * stride);
+            if (position(item) < length)
+                packet = *(const Packet<T, PACKET>*)(x + position(item) * stride);
             for (int i = 0; i < PACKET; i++) {
                 heights[item + i] = SIGNED ? signed_as(packet.of[i], 0) : packet.of[i];
                 if (SIGNED) signs = __funnelshift_l(high_word(packet.of[i]), signs, 1);
@@ -57,9 +60,11 @@ struct Held {
             Packet<T, PACKET> packet;
             for (int i = 0; i < PACKET; i++) {
                 packet.of[i] = map(heights[item + i]);
-                if (SIGNED) packet.of[i] = signed_as(packet.of[i], signs << (32 - ITEMS + item + i));
+                if (SIGNED)
+                    packet.of[i] = signed_as(packet.of[i], signs << (32 - ITEMS + item + i));
             }
-            if (position(item) < length) *(Packet<T, PACKET>*)(out + position(item) * stride) = packet;
+            if (position(item) < length)
+                *(Packet<T, PACKET>*)(out + position(item) * stride) = packet;
         }
     }
 

@@ -7,7 +7,7 @@
 
 struct Row {
     double level;  // Scaled. NaN spoils the row.
-    double rate;  // How fast the level falls with the mass; 0 once it has reached 0.
+    double rate;   // How fast the level falls with the mass; 0 once it has reached 0.
     double count;
     double has_changed;
 };
@@ -23,7 +23,10 @@ constexpr double PATIENCE = 8;
 struct Tangents {
     double total, rate, last_zero, dropped;
     INLINE Tangents operator+(Tangents other) const {
-        return {total + other.total, rate + other.rate, fmax(last_zero, other.last_zero), dropped + other.dropped};
+        return {
+            total + other.total, rate + other.rate, fmax(last_zero, other.last_zero),
+            dropped + other.dropped
+        };
     }
 };
 
@@ -38,7 +41,8 @@ INLINE double lower_levels(Crew& crew, Row* rows, Index count, double radius, bo
             double level = rows[i].level, rate = rows[i].rate, lowered = level - step * rate;
             if (rate == 0) continue;
             // Only rounding can take the last rows below 0, so those stay.
-            if (lowered < 0 && level / rate < last_zero) rows[i].level = rows[i].rate = 0, sum.dropped = 1;
+            if (lowered < 0 && level / rate < last_zero)
+                rows[i].level = rows[i].rate = 0, sum.dropped = 1;
             else rows[i].level = lowered, sum = sum + Tangents{lowered, rate, lowered / rate, 0};
         }
         sum = crew.reduce(sum, nothing);
@@ -51,8 +55,10 @@ INLINE double lower_levels(Crew& crew, Row* rows, Index count, double radius, bo
 }
 
 template <class T, int ITEMS, int WIDTH, int PACKET>
-__global__ void __launch_bounds__(GRID_BLOCK, 1)
-project_l1inf_balls(double* board, const T* x, T* out, Cutting cutting, Index height, Memo* memos, Part* parts, Row* rows, Matrix* matrices, const double* radii, double radius) {
+__global__ void __launch_bounds__(GRID_BLOCK, 1) project_l1inf_balls(
+    double* board, const T* x, T* out, Cutting cutting, Index height, Memo* memos, Part* parts,
+    Row* rows, Matrix* matrices, const double* radii, double radius
+) {
     Grid grid = {board};
     Chunks<T, ITEMS, WIDTH, PACKET, true> chunks = {x, cutting, memos, parts};
     Index count = cutting.rows / height;
@@ -68,7 +74,8 @@ project_l1inf_balls(double* board, const T* x, T* out, Cutting cutting, Index he
     grid.for_each(count, height, [&](auto& crew, Index matrix) {
         Row* own = rows + matrix * height;
         Survey<double> tops = {0, 0};
-        for (Index i = crew.rank(); i < height; i += crew.width()) tops = tops + Survey<double>{own[i].level, own[i].level};
+        for (Index i = crew.rank(); i < height; i += crew.width())
+            tops = tops + Survey<double>{own[i].level, own[i].level};
         tops = crew.reduce(tops);
         double wanted = radii ? radii[matrix] : radius, scale = 1, mass = 0;
         bool is_outside = tops.sum > wanted && wanted > 0;
@@ -82,16 +89,20 @@ project_l1inf_balls(double* board, const T* x, T* out, Cutting cutting, Index he
     while (grid.reduce(moving)) {
         chunks.for_spans([&](Index span, Index row, Index first, int chunk_count) {
             Matrix now = matrices[row / height];
-            if (now.patience) chunks.tally(span, row, first, chunk_count, fmax(rows[row].level, 0.0), now.scale);
+            if (now.patience)
+                chunks.tally(span, row, first, chunk_count, fmax(rows[row].level, 0.0), now.scale);
         });
         grid.meet();
         grid.for_each(cutting.rows, cutting.spans, [&](auto& crew, Index row) {
             Tally<double> tally = chunks.of_row(crew, row, Tally<double>{0, 0});
             Matrix now = matrices[row / height];
             if (crew.rank() || !now.patience) return;
-            double clipped_count = fmax(tally.count, 1.0);  // Rounding can lift a level past its top.
+            double clipped_count =
+                fmax(tally.count, 1.0);  // Rounding can lift a level past its top.
             double level = fmax(rows[row].level, 0.0) + (tally.excess - now.mass) / clipped_count;
-            rows[row] = {level, 1 / clipped_count, clipped_count, double(clipped_count != rows[row].count)};
+            rows[row] = {
+                level, 1 / clipped_count, clipped_count, double(clipped_count != rows[row].count)
+            };
         });
         grid.meet();
         moving = 0;
@@ -103,7 +114,9 @@ project_l1inf_balls(double* board, const T* x, T* out, Cutting cutting, Index he
             for (Index i = crew.rank(); i < height; i += crew.width())
                 sums = sums + Sums<2>{own[i].has_changed, double(own[i].level > 0)};
             auto [changes, positive] = crew.reduce(sums).of;
-            double step = lower_levels(crew, own, height, (radii ? radii[matrix] : radius) * now.scale, positive);
+            double step = lower_levels(
+                crew, own, height, (radii ? radii[matrix] : radius) * now.scale, positive
+            );
             double patience = changes ? now.patience - !(step > 0x1p-50 * now.mass) : 0;
             crew.meet();
             if (crew.rank() == 0) matrices[matrix] = {now.scale, now.mass + step, patience};
@@ -114,6 +127,9 @@ project_l1inf_balls(double* board, const T* x, T* out, Cutting cutting, Index he
     chunks.for_spans([&](Index, Index row, Index first, int chunk_count) {
         T level = rows[row].level < 0 ? 0 : rows[row].level / matrices[row / height].scale;
         for (Index chunk = first; chunk < first + chunk_count; chunk++)
-            chunks.read(row, chunk, level != 0).store(out + chunks.start(row, chunk), 1, [&](T value) { return clipped(value, level); });
+            chunks.read(row, chunk, level != 0)
+                .store(out + chunks.start(row, chunk), 1, [&](T value) {
+                    return clipped(value, level);
+                });
     });
 }

@@ -26,8 +26,10 @@ INLINE bool step_roughly(Search<double>& search, Tally<double> sample, double ra
 }
 
 template <class T, int ITEMS, int PACKET, bool SIGNED>
-__global__ void __launch_bounds__(GRID_BLOCK, 1)
-project_long_rows(double* board, const T* x, T* out, Cutting cutting, Memo* memos, Part* parts, LongRow* rows, const double* radii, double radius, Index kind) {
+__global__ void __launch_bounds__(GRID_BLOCK, 1) project_long_rows(
+    double* board, const T* x, T* out, Cutting cutting, Memo* memos, Part* parts, LongRow* rows,
+    const double* radii, double radius, Index kind
+) {
     Grid grid = {board};
     Chunks<T, ITEMS, WARP, PACKET, SIGNED> chunks = {x, cutting, memos, parts};
     auto search_of = [&](Index row) -> Search<double>& { return *(Search<double>*)(rows + row); };
@@ -38,15 +40,21 @@ project_long_rows(double* board, const T* x, T* out, Cutting cutting, Memo* memo
         Survey<double> whole = chunks.of_row(crew, row, Survey<double>{-INFINITE, 0});
         if (crew.rank()) return;
         double mean = whole.sum / (whole.UNIT * cutting.length);
-        search_of(row) = Search<double>(whole.top, mean, radii ? radii[row] : radius, cutting.length, SIGNED);
-        rows[row].stage = whole.is_bad() ? BAD : cutting.span < LEAST_SAMPLED_SPAN ? EXACT : SAMPLED;
+        search_of(row) =
+            Search<double>(whole.top, mean, radii ? radii[row] : radius, cutting.length, SIGNED);
+        rows[row].stage = whole.is_bad()                      ? BAD
+                          : cutting.span < LEAST_SAMPLED_SPAN ? EXACT
+                                                              : SAMPLED;
     });
     grid.meet();
 
     for (double moving = 1; moving; moving = grid.reduce(moving)) {
         chunks.for_spans([&](Index span, Index row, Index first, int count) {
             LongRow now = rows[row];
-            if (now.stage > DONE) chunks.tally(span, row, first, now.stage == EXACT ? count : 1, now.pivot, now.scale);
+            if (now.stage > DONE)
+                chunks.tally(
+                    span, row, first, now.stage == EXACT ? count : 1, now.pivot, now.scale
+                );
         });
         grid.meet();
         moving = 0;
@@ -72,7 +80,8 @@ project_long_rows(double* board, const T* x, T* out, Cutting cutting, Memo* memo
         unsigned needed = chunks.members_saying(is_needed);
         for (int member = 0; member < count; member++) {
             T* target = out + chunks.start(row, first + member);
-            if (needed >> member & 1) store_cut(chunks.read(row, first + member), target, 1, cut, kind);
+            if (needed >> member & 1)
+                store_cut(chunks.read(row, first + member), target, 1, cut, kind);
             else chunks.read(row, first + member, false).store(target, 1, [](T) { return T(0); });
         }
     });

@@ -38,7 +38,8 @@ struct Blocks {
     INLINE int meld_list(int one) const {
         int pairs = EMPTY, heap = EMPTY;
         while (one != EMPTY) {
-            int other = (*this)[one].sibling, following = other == EMPTY ? EMPTY : (*this)[other].sibling;
+            int other = (*this)[one].sibling,
+                following = other == EMPTY ? EMPTY : (*this)[other].sibling;
             int pair = meld(one, other);
             (*this)[pair].sibling = pairs, pairs = pair, one = following;
         }
@@ -69,14 +70,19 @@ template <class Visit>
 INLINE void by_levels(Forest forest, int side, bool is_downward, bool is_idle, Visit visit) {
     int width = blockDim.x / side;
     for (int step = 0; step < forest.levels; step++) {
-        int level = is_downward ? step : forest.levels - 1 - step, end = is_idle ? 0 : forest.level_start[level + 1];
-        for (int position = forest.level_start[level] + threadIdx.x / side; position < end; position += width) visit(position);
+        int level = is_downward ? step : forest.levels - 1 - step,
+            end = is_idle ? 0 : forest.level_start[level + 1];
+        for (int position = forest.level_start[level] + threadIdx.x / side; position < end;
+             position += width)
+            visit(position);
         if (width > 1) __syncthreads();
     }
 }
 
 template <class T>
-__global__ void project_max_heaps(const T* x, T* out, Index count, Index inner, Forest forest, int side, double* scratch) {
+__global__ void project_max_heaps(
+    const T* x, T* out, Index count, Index inner, Forest forest, int side, double* scratch
+) {
     __shared__ int troubles[1024];
     int own = threadIdx.x % side;
     Blocks blocks = {(Node*)scratch + blockIdx.x * forest.length * side + own, side};
@@ -86,22 +92,30 @@ __global__ void project_max_heaps(const T* x, T* out, Index count, Index inner, 
         __syncthreads();
         troubles[threadIdx.x] = 0;
         __syncthreads();
-        for (Index node = threadIdx.x / side; node < forest.length && !is_idle; node += blockDim.x / side) {
+        for (Index node = threadIdx.x / side; node < forest.length && !is_idle;
+             node += blockDim.x / side) {
             double size = fabs(x[start + node * inner]);
-            if (!(size < INFINITE) || safe_scale<double>(size) != 1) atomicOr(troubles + own, size < INFINITE ? IS_HUGE : IS_BAD);
+            if (!(size < INFINITE) || safe_scale<double>(size) != 1)
+                atomicOr(troubles + own, size < INFINITE ? IS_HUGE : IS_BAD);
         }
         __syncthreads();
-        double scale = troubles[own] & IS_BAD ? NOT_A_NUMBER : troubles[own] ? safe_scale<double>(INFINITE) : 1, unscale = 1 / scale;
+        double scale = troubles[own] & IS_BAD ? NOT_A_NUMBER
+                       : troubles[own]        ? safe_scale<double>(INFINITE)
+                                              : 1,
+               unscale = 1 / scale;
 
         by_levels(forest, side, false, is_idle, [&](int position) {
             double value = scale * x[start + forest.nodes[position] * inner];
-            blocks.pool(position, value, forest.child_start[position], forest.child_start[position + 1]);
+            blocks.pool(
+                position, value, forest.child_start[position], forest.child_start[position + 1]
+            );
         });
         // An absorbed block had a larger mean than its absorber, so a running minimum finds both.
         by_levels(forest, side, true, is_idle, [&](int position) {
             int parent = forest.parents[position];
             double mean = blocks[position].mean;
-            if (parent != EMPTY && blocks[parent].mean < mean) blocks[position].mean = mean = blocks[parent].mean;
+            if (parent != EMPTY && blocks[parent].mean < mean)
+                blocks[position].mean = mean = blocks[parent].mean;
             out[start + forest.nodes[position] * inner] = unscale * (mean < 0 ? 0 : mean);
         });
     }

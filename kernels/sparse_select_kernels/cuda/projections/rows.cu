@@ -15,8 +15,10 @@ INLINE Tally<Real> tally_at(const Slice& held, Real scale, Real pivot) {
 // Project along the middle axis of outer x `length` x `inner`, which has `count` slices. SIDE
 // neighbouring slices share each load, and must be 1 if `inner` is.
 template <class T, int ITEMS, int WIDTH, int SIDE, int PACKET, bool SIGNED>
-__global__ void __launch_bounds__(WIDTH * SIDE > WARP ? WIDTH * SIDE : ROWS_BLOCK)
-project_rows(const T* x, T* out, Index count, int length, Index inner, const double* radii, double radius, Index kind) {
+__global__ void __launch_bounds__(WIDTH* SIDE > WARP ? WIDTH * SIDE : ROWS_BLOCK) project_rows(
+    const T* x, T* out, Index count, int length, Index inner, const double* radii, double radius,
+    Index kind
+) {
     Team<WIDTH, SIDE, true> team;
     Index slice = team.index(), stride = SIDE == 1 ? 1 : inner;
     Index start = SIDE == 1 ? slice * length : slice / inner * length * inner + slice % inner;
@@ -44,7 +46,8 @@ project_rows(const T* x, T* out, Index count, int length, Index inner, const dou
         if (team.any_says(is_low)) {
             double pivot = search.pivot, scale = search.scale;
             Tally<double> tally = team.reduce(tally_at(held, scale, pivot));
-            if (is_low) cut = Cut<T>(pivot, (radius * scale - tally.excess) / tally.count, scale, is_bad);
+            if (is_low)
+                cut = Cut<T>(pivot, (radius * scale - tally.excess) / tally.count, scale, is_bad);
         }
     }
     store_cut(held, out + start, stride, cut, kind);

@@ -24,7 +24,9 @@ template <class Real>
 struct Tally {
     Real count;
     Real excess;
-    INLINE Tally operator+(Tally other) const { return {count + other.count, excess + other.excess}; }
+    INLINE Tally operator+(Tally other) const {
+        return {count + other.count, excess + other.excess};
+    }
 };
 
 // All but `scale` are in units of it.
@@ -81,6 +83,7 @@ INLINE void store_cut(
     const Held<T, ITEMS, WIDTH, PACKET, SIGNED>& held, T* out, Index stride, Cut<T> cut, Index kind
 ) {
     bool is_inside = SIGNED && cut.level == 0;
-    if (SIGNED && kind == CLIP) held.store(out, stride, [&](T height) { return clipped(height, cut.level); });
+    if (SIGNED && kind == CLIP)
+        held.store(out, stride, [&](T height) { return clipped(height, cut.level); });
     else held.store(out, stride, [&](T height) { return is_inside ? height : cut.kept(height); });
 }

@@ -7,14 +7,14 @@ struct Layout {
     Index width;
     const Index* row_start;
     const Index* row_order;  // Longest first.
-    Index long_rows;  // These get a block each, and the others a warp.
+    Index long_rows;         // These get a block each, and the others a warp.
     const unsigned* column;
     double* cost;
     double* spread;
     const Index* column_start;
-    const Index* slot;  // The pair behind each entry of the index by column,
+    const Index* slot;          // The pair behind each entry of the index by column,
     const unsigned* entry_row;  // its row, which ascends within a column,
-    double* entry_cost;  // and its cost.
+    double* entry_cost;         // and its cost.
     const double* column_spread;
     const double* cap;
     const double* penalty;
@@ -32,10 +32,13 @@ __global__ void start_iterate(Layout layout, Iterate it, const double* prices, d
     if (j >= layout.width) return;
     double spread = layout.column_spread[j], stiffness = scale * spread;
     if (warp.rank() == 0) it.thresholds[j] = -prices[j] / stiffness;
-    for (Index entry = layout.column_start[j] + warp.rank(); entry < layout.column_start[j + 1]; entry += WARP) {
+    for (Index entry = layout.column_start[j] + warp.rank(); entry < layout.column_start[j + 1];
+         entry += WARP) {
         Index pair = layout.slot[entry], i = layout.entry_row[entry];
-        double gain = fmax(prices[j] - layout.entry_cost[entry], 0.0), taken = gain > 0 ? it.levels[i] : 0;
-        if (layout.euclidean) taken = fmin(it.levels[i] * gain / fmax(layout.penalty[i], 1e-300), 1.0);
+        double gain = fmax(prices[j] - layout.entry_cost[entry], 0.0),
+               taken = gain > 0 ? it.levels[i] : 0;
+        if (layout.euclidean)
+            taken = fmin(it.levels[i] * gain / fmax(layout.penalty[i], 1e-300), 1.0);
         it.state[pair] = taken + gain / stiffness;
         layout.cost[pair] = layout.entry_cost[entry] /= spread;
         layout.spread[pair] = spread;
@@ -43,15 +46,19 @@ __global__ void start_iterate(Layout layout, Iterate it, const double* prices, d
 }
 
 // Copy the pairs that both sets hold; `was` gives each row's old place, or -1.
-__global__ void carry_state(Layout old, Iterate earlier, Layout layout, Iterate it, const Index* was, double scale_ratio) {
+__global__ void carry_state(
+    Layout old, Iterate earlier, Layout layout, Iterate it, const Index* was, double scale_ratio
+) {
     Team<WARP> warp;
     for (Index i = thread_index(); i < layout.rows; i += thread_count())
         if (was[i] >= 0) it.levels[i] = earlier.levels[was[i]];
     Index j = warp.index();
     if (j >= layout.width) return;
     double ratio = scale_ratio * old.column_spread[j] / layout.column_spread[j];
-    for (Index entry = layout.column_start[j] + warp.rank(); entry < layout.column_start[j + 1]; entry += WARP) {
-        Index row = was[layout.entry_row[entry]], low = old.column_start[j], high = old.column_start[j + 1];
+    for (Index entry = layout.column_start[j] + warp.rank(); entry < layout.column_start[j + 1];
+         entry += WARP) {
+        Index row = was[layout.entry_row[entry]], low = old.column_start[j],
+              high = old.column_start[j + 1];
         if (row < 0) continue;
         while (low < high) {
             Index middle = (low + high) / 2;
@@ -82,15 +89,19 @@ struct ListedSet {
     INLINE void meet() { grid.meet(); }
 
     template <class Value>
-    INLINE Value reduce(Value value) { return grid.reduce(value); }
+    INLINE Value reduce(Value value) {
+        return grid.reduce(value);
+    }
 
     template <class Work>
     INLINE void for_rows(Work work) const {
-        for (Index at = blockIdx.x; at < layout.long_rows; at += gridDim.x) work(block, __ldg(layout.row_order + at));
+        for (Index at = blockIdx.x; at < layout.long_rows; at += gridDim.x)
+            work(block, __ldg(layout.row_order + at));
         // Dealt across blocks, from the last, which have had the fewest long rows.
         Team<WARP> warp;
         Index turn = threadIdx.x / WARP * gridDim.x + gridDim.x - 1 - blockIdx.x;
-        for (Index at = layout.long_rows + turn; at < rows; at += warp.count()) work(warp, __ldg(layout.row_order + at));
+        for (Index at = layout.long_rows + turn; at < rows; at += warp.count())
+            work(warp, __ldg(layout.row_order + at));
     }
 
     template <class Work>
@@ -105,7 +116,8 @@ struct ListedSet {
         for (Index start = first + crew.rank(); start < end; start += AHEAD * crew.width()) {
             decltype(read(start)) found[AHEAD];
 #pragma unroll
-            for (int i = 0; i < AHEAD; i++) found[i] = read(start + i * crew.width() < end ? start + i * crew.width() : start);
+            for (int i = 0; i < AHEAD; i++)
+                found[i] = read(start + i * crew.width() < end ? start + i * crew.width() : start);
 #pragma unroll
             for (int i = 0; i < AHEAD; i++)
                 if (start + i * crew.width() < end) use(start + i * crew.width(), found[i]);
@@ -114,30 +126,51 @@ struct ListedSet {
 
     template <class Crew, class Read, class Use>
     INLINE void along_row(Crew crew, Index i, Read read, Use use) const {
-        batched(crew, __ldg(layout.row_start + i), __ldg(layout.row_start + i + 1), [&](Index at) {
-            return read(Pair{at, i, __ldg(layout.column + at), __ldg(layout.cost + at), __ldg(layout.spread + at)});
-        }, use);
+        batched(
+            crew, __ldg(layout.row_start + i), __ldg(layout.row_start + i + 1),
+            [&](Index at) {
+                return read(
+                    Pair{
+                        at, i, __ldg(layout.column + at), __ldg(layout.cost + at),
+                        __ldg(layout.spread + at)
+                    }
+                );
+            },
+            use
+        );
     }
 
     template <class Crew, class Read, class Use>
     INLINE void along_column(Crew crew, Index j, Read read, Use use) const {
-        batched(crew, __ldg(layout.column_start + j), __ldg(layout.column_start + j + 1), [&](Index entry) {
-            return read(Pair{__ldg(layout.slot + entry), __ldg(layout.entry_row + entry), j, __ldg(layout.entry_cost + entry)});
-        }, use);
+        batched(
+            crew, __ldg(layout.column_start + j), __ldg(layout.column_start + j + 1),
+            [&](Index entry) {
+                return read(
+                    Pair{
+                        __ldg(layout.slot + entry), __ldg(layout.entry_row + entry), j,
+                        __ldg(layout.entry_cost + entry)
+                    }
+                );
+            },
+            use
+        );
     }
 };
 
 // `ends` gets the scalars, then the levels (or row norms), then the prices.
 template <int COLUMN_TEAM>
-__global__ void __launch_bounds__(GRID_BLOCK, 1)
-iterate(double* board, Layout layout, Iterate it, Scalars scalars, int count, double* ends) {
-    ListedSet<COLUMN_TEAM> set = {layout, {board}, layout.rows, layout.budget, layout.coverage, bool(layout.euclidean)};
+__global__ void __launch_bounds__(GRID_BLOCK, 1) iterate(
+    double* board, Layout layout, Iterate it, Scalars scalars, int count, double* ends
+) {
+    ListedSet<COLUMN_TEAM> set = {layout,        {board},         layout.rows,
+                                  layout.budget, layout.coverage, bool(layout.euclidean)};
     Admm<ListedSet<COLUMN_TEAM>> admm = {set, it, scalars};
     admm.begin();
     while (count--) admm.project(), admm.move();
     if (thread_index() == 0) *(Scalars*)ends = admm.now;
     double *levels = ends + sizeof(Scalars) / sizeof(double), *prices = levels + layout.rows;
-    for (Index i = thread_index(); i < layout.rows; i += thread_count()) levels[i] = set.euclidean ? it.norms[i] : it.levels[i];
+    for (Index i = thread_index(); i < layout.rows; i += thread_count())
+        levels[i] = set.euclidean ? it.norms[i] : it.levels[i];
     for (Index j = thread_index(); j < layout.width; j += thread_count())
         prices[j] = fmin(admm.price(j) * layout.column_spread[j], layout.cap[j]);
 }

@@ -50,11 +50,15 @@ struct Above {
     double moment = 0, mass = 0, low = -INFINITE, high = INFINITE;
 
     INLINE void add(double value, double weight, double level) {
-        if (value > level) moment += weight * value, mass += weight, high = value < high ? value : high;
+        if (value > level)
+            moment += weight * value, mass += weight, high = value < high ? value : high;
         else low = value > low ? value : low;
     }
     INLINE Above operator+(Above other) const {
-        return {moment + other.moment, mass + other.mass, other.low > low ? other.low : low, other.high < high ? other.high : high};
+        return {
+            moment + other.moment, mass + other.mass, other.low > low ? other.low : low,
+            other.high < high ? other.high : high
+        };
     }
 };
 
@@ -76,19 +80,27 @@ struct Admm {
         auto read = [&](Pair pair) { return Entry{it.state[pair.at], pair.spread}; };
         if (set.euclidean) {
             double squares = 0;
-            set.along_row(crew, i, read, [&](Index, Entry entry) { squares += entry.state > 0 ? entry.state * entry.state : 0; });
-            double length = sqrt(crew.reduce(squares)), norm = now.scale * set.common_spread() * length;
+            set.along_row(crew, i, read, [&](Index, Entry entry) {
+                squares += entry.state > 0 ? entry.state * entry.state : 0;
+            });
+            double length = sqrt(crew.reduce(squares)),
+                   norm = now.scale * set.common_spread() * length;
             level = norm > set.penalty(i) ? 1 - set.penalty(i) / norm : 0;
             if (crew.rank() == 0) it.norms[i] = level * length;
             return {level, 0, -INFINITE, INFINITE};
         }
         for (;;) {
             Above found;
-            set.along_row(crew, i, read, [&](Index, Entry entry) { found.add(entry.state, entry.weight, level); });
+            set.along_row(crew, i, read, [&](Index, Entry entry) {
+                found.add(entry.state, entry.weight, level);
+            });
             found = crew.reduce(found);
             if (found.mass > 0 || !(found.low > 1e-300)) {
                 double inverse = found.mass > 0 ? 1 / (now.scale * found.mass) : 0;
-                return {(now.scale * found.moment - set.penalty(i)) * inverse, set.charge(i) * inverse, found.low, found.high};
+                return {
+                    (now.scale * found.moment - set.penalty(i)) * inverse, set.charge(i) * inverse,
+                    found.low, found.high
+                };
             }
             level = found.low * (1 - 0x1p-50);
         }
@@ -101,7 +113,8 @@ struct Admm {
             Sums<3> sums = {};
 #pragma unroll 4
             for (Index i = set.block.rank(); i < set.rows; i += set.block.width()) {
-                double slope = lines(side)[i].slope, level = lines(side)[i].intercept - slope * price;
+                double slope = lines(side)[i].slope,
+                       level = lines(side)[i].intercept - slope * price;
                 sums.of[0] += slope > 0 && level > 0 ? (level < 1 ? level : 1) : 0;
                 sums.of[1] += level > 0 && level < 1 ? slope : 0;
                 sums.of[2] += level < 1 ? 0 : slope;
@@ -113,7 +126,8 @@ struct Admm {
             double guess = fmax(price + excess / rate, 0.0);
             if (guess == price) break;
             if (!(low < guess && guess < high))
-                guess = high == INFINITE ? 2 * price + excess / leave_top : 0.5 * (fmax(low, 0.0) + high);
+                guess = high == INFINITE ? 2 * price + excess / leave_top
+                                         : 0.5 * (fmax(low, 0.0) + high);
             if (!(low < guess && guess < high)) break;
             price = guess;
         }
@@ -145,17 +159,25 @@ struct Admm {
     INLINE double scale_change() {
         Sums<2> sums = {};
         set.for_rows([&](auto crew, Index i) {
-            set.along_row(crew, i, [&](Pair pair) {
-                double state = it.state[pair.at], anchor = it.anchor[pair.at];
-                double moved = row_step(state, it.levels[i]) - row_step(anchor, it.anchor_levels[i]);
-                double rest = state - anchor - moved;
-                return Sums<2>{pair.spread * moved * moved, pair.spread * rest * rest};
-            }, [&](Index, Sums<2> own) { sums = sums + own; });
+            set.along_row(
+                crew, i,
+                [&](Pair pair) {
+                    double state = it.state[pair.at], anchor = it.anchor[pair.at];
+                    double moved =
+                        row_step(state, it.levels[i]) - row_step(anchor, it.anchor_levels[i]);
+                    double rest = state - anchor - moved;
+                    return Sums<2>{pair.spread * moved * moved, pair.spread * rest * rest};
+                },
+                [&](Index, Sums<2> own) { sums = sums + own; }
+            );
         });
         auto [primal, dual] = set.reduce(sums).of;
         if (!(primal > 0 || dual > 0)) return 1;
-        double change = clamped(pow(dual / primal, 0.5 * SCALE_SMOOTHING), 1 / MAX_SCALE_CHANGE, MAX_SCALE_CHANGE);
-        return 1 / SCALE_RANGE < now.scale * change && now.scale * change < SCALE_RANGE ? change : 1;
+        double change = clamped(
+            pow(dual / primal, 0.5 * SCALE_SMOOTHING), 1 / MAX_SCALE_CHANGE, MAX_SCALE_CHANGE
+        );
+        return 1 / SCALE_RANGE < now.scale * change && now.scale * change < SCALE_RANGE ? change
+                                                                                        : 1;
     }
 
     // Returns the factor by which thresholds shrink.
@@ -164,10 +186,13 @@ struct Admm {
         now.scale *= change;
         set.for_rows([&](auto crew, Index i) {
             double level = it.levels[i];
-            set.along_row(crew, i, [&](Pair pair) { return it.state[pair.at]; }, [&](Index at, double state) {
-                double taken = row_step(state, level);
-                it.state[at] = it.anchor[at] = taken + (state - taken) * inverse;
-            });
+            set.along_row(
+                crew, i, [&](Pair pair) { return it.state[pair.at]; },
+                [&](Index at, double state) {
+                    double taken = row_step(state, level);
+                    it.state[at] = it.anchor[at] = taken + (state - taken) * inverse;
+                }
+            );
             if (set.euclidean && level > 0) level /= level + (1 - level) * inverse;
             crew.meet();
             if (crew.rank() == 0) it.levels[i] = it.anchor_levels[i] = level;
@@ -186,16 +211,23 @@ struct Admm {
         set.for_columns([&](auto crew, Index j) {
             auto tally = [&](double level) {
                 Above found;
-                set.along_column(crew, j, [&](Pair pair) {
-                    return reflected(it.state[pair.at], it.levels[pair.row], pair.cost, unscale);
-                }, [&](Index, double value) { found.add(value, 1, level); });
+                set.along_column(
+                    crew, j,
+                    [&](Pair pair) {
+                        return reflected(
+                            it.state[pair.at], it.levels[pair.row], pair.cost, unscale
+                        );
+                    },
+                    [&](Index, double value) { found.add(value, 1, level); }
+                );
                 return crew.reduce(found);
             };
             // One Newton step lands at or below the root, and the later ones only climb.
             Above found = tally(it.thresholds[j] * shrink);
             double least = fmax(found.low - set.coverage, -set.cap(j) * unscale);
             double threshold = fmax((found.moment - set.coverage) / found.mass, least);
-            for (bool has_crossed = threshold < found.low; has_crossed || threshold > found.high; has_crossed = false) {
+            for (bool has_crossed = threshold < found.low; has_crossed || threshold > found.high;
+                 has_crossed = false) {
                 found = tally(threshold);
                 threshold = fmax((found.moment - set.coverage) / found.mass, threshold);
             }
@@ -211,13 +243,21 @@ struct Admm {
         double squares = 0, unscale = 1 / now.scale;
         set.for_rows([&](auto crew, Index i) {
             double level = it.levels[i];
-            set.along_row(crew, i, [&](Pair pair) {
-                double state = it.state[pair.at];
-                double served = reflected(state, level, pair.cost, unscale) - it.thresholds[pair.column];
-                double residual = (served > 0 ? served : 0) - row_step(state, level);
-                state += reach * residual;
-                return Entry{state + pull * (it.anchor[pair.at] - state), pair.spread * residual * residual};
-            }, [&](Index at, Entry moved) { it.state[at] = moved.state, squares += moved.weight; });
+            set.along_row(
+                crew, i,
+                [&](Pair pair) {
+                    double state = it.state[pair.at];
+                    double served =
+                        reflected(state, level, pair.cost, unscale) - it.thresholds[pair.column];
+                    double residual = (served > 0 ? served : 0) - row_step(state, level);
+                    state += reach * residual;
+                    return Entry{
+                        state + pull * (it.anchor[pair.at] - state),
+                        pair.spread * residual * residual
+                    };
+                },
+                [&](Index at, Entry moved) { it.state[at] = moved.state, squares += moved.weight; }
+            );
             Line line = fitted(crew, i, level);
             if (crew.rank() == 0) lines(side)[i] = line;
         });
@@ -244,15 +284,17 @@ struct Admm {
         bool is_last = now.last_residual < 0;
         double residual = advance(is_last ? 1 : 2, is_last ? 0 : 1 / (now.run + 1));
         if (now.run == 1) now.first_residual = residual;
-        bool is_due = now.run >= SHORTEST_RUN && (
-            residual <= SUFFICIENT_DECAY * now.first_residual
-            || (now.last_residual < residual && residual <= NECESSARY_DECAY * now.first_residual)
-            || now.run >= LONGEST_RUN_SHARE * now.age
-        );
+        bool is_due =
+            now.run >= SHORTEST_RUN &&
+            (residual <= SUFFICIENT_DECAY * now.first_residual ||
+             (now.last_residual < residual && residual <= NECESSARY_DECAY * now.first_residual) ||
+             now.run >= LONGEST_RUN_SHARE * now.age);
         now.last_residual = is_due && !is_last ? -1 : residual;
         if (is_last) now.run = 0;
     }
 
     // Over the column's spread.
-    INLINE double price(Index j) const { return clamped(-it.thresholds[j] * now.scale, 0, set.cap(j)); }
+    INLINE double price(Index j) const {
+        return clamped(-it.thresholds[j] * now.scale, 0, set.cap(j));
+    }
 };

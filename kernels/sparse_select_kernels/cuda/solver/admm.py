@@ -49,7 +49,7 @@ class Admm:
             rows, width, cupy.asarray(starts_of(counts)),
             cupy.asarray(np.argsort(-counts, kind="stable")), long_rows,
             columns, *cupy.empty((2, size)), listed.starts, slot, listed.places, listed.values,
-            *cupy.asarray(np.array([spread, cap])),
+            cupy.asarray(spread), cupy.asarray(cap),
             *cupy.asarray(np.array([penalty * ~forced, ~forced])), budget, coverage, euclidean,
         )  # fmt: skip
         self._iterate = (

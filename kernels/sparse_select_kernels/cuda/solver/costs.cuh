@@ -24,13 +24,17 @@ struct Pieces {
     Index per_row;
 };
 
-// `visit(is_below, column, excess)`, by the whole warp in step, for the pairs of one piece of a row.
+// `visit(is_below, column, excess)`, by the whole warp in step, for the pairs of one piece of a
+// row.
 template <class T, class Visit>
-INLINE void read_piece(Costs<T> costs, Filter filter, Index row, Index piece, Index pieces, Visit visit) {
+INLINE void read_piece(
+    Costs<T> costs, Filter filter, Index row, Index piece, Index pieces, Visit visit
+) {
     constexpr int AHEAD = 8, STRIDE = AHEAD * WARP;
     Index first = costs.begin ? costs.begin[row] : row * costs.width;
     Index length = costs.begin ? costs.end[row] - first : costs.width;
-    Index step = (length + pieces * STRIDE - 1) / (pieces * STRIDE) * STRIDE, end = min((piece + 1) * step, length);
+    Index step = (length + pieces * STRIDE - 1) / (pieces * STRIDE) * STRIDE,
+          end = min((piece + 1) * step, length);
     for (Index start = piece * step; start < end; start += STRIDE) {
         T values[AHEAD];
         unsigned columns[AHEAD], below = 0;
@@ -38,7 +42,9 @@ INLINE void read_piece(Costs<T> costs, Filter filter, Index row, Index piece, In
         for (int i = 0; i < AHEAD; i++) {
             Index at = start + i * WARP + threadIdx.x % WARP;
             values[i] = at < end ? __ldcs(costs.values + first + at) : T(INFINITE);
-            columns[i] = at >= end ? 0 : costs.begin ? __ldcs(costs.columns + first + at) : unsigned(at);
+            columns[i] = at >= end     ? 0
+                         : costs.begin ? __ldcs(costs.columns + first + at)
+                                       : unsigned(at);
         }
 #pragma unroll
         for (int i = 0; i < AHEAD; i++) below |= (values[i] < filter.limits[columns[i]]) << i;
@@ -48,7 +54,10 @@ INLINE void read_piece(Costs<T> costs, Filter filter, Index row, Index piece, In
             unsigned j = columns[i];
             bool is_below = below >> i & 1;
             // Rounded on its own, so that every pass sees the excess that the CPU would.
-            visit(is_below, j, is_below ? __dmul_rn(filter.weight[j], values[i] - filter.offset[j]) : 0);
+            visit(
+                is_below, j,
+                is_below ? __dmul_rn(filter.weight[j], values[i] - filter.offset[j]) : 0
+            );
         }
     }
 }
@@ -58,7 +67,10 @@ template <class T, class Visit>
 INLINE bool read_own_piece(Costs<T> costs, Filter filter, Pieces pieces, Visit visit) {
     Index own = Team<WARP>().index();
     if (own >= pieces.count) return false;
-    read_piece(costs, filter, pieces.rows[own / pieces.per_row], own % pieces.per_row, pieces.per_row, visit);
+    read_piece(
+        costs, filter, pieces.rows[own / pieces.per_row], own % pieces.per_row, pieces.per_row,
+        visit
+    );
     return true;
 }
 

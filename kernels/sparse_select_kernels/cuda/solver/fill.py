@@ -16,9 +16,9 @@ _FILL = Kernel("solver/fill.cu", "fill_columns")
 
 def fill_pairs(pairs: Pairs, width: int, terms: Terms, levels: Array, limits: Array) -> Fill:
     """Serve each column from the `pairs` below `limits`. One that needs others is unmet."""
-    lines = [line[:width] for line in (terms.offset, terms.weight, terms.outlier, limits)]
+    lines = tuple(map(cupy.asarray, (terms.offset, terms.weight, terms.outlier, limits)))
     problem = (
-        cheapest_first(pairs, width), width, cupy.asarray(np.array(lines)),
+        cheapest_first(pairs, width), width, lines,
         terms.coverage, terms.euclidean, cupy.asarray(levels),
     )  # fmt: skip
     counts, totals = cupy.empty(width, np.int64), cupy.empty((3, width))

@@ -12,7 +12,10 @@ INLINE Index owner_of(Index position, const Index* starts, Index count) {
 }
 
 // Copy the pairs of each row, which begin at its entry of `starts`, to its entry of `targets`.
-__global__ void move_rows(const Index* starts, const Index* targets, Index rows, Index size, const unsigned* columns, const double* values, unsigned* new_columns, double* new_values) {
+__global__ void move_rows(
+    const Index* starts, const Index* targets, Index rows, Index size, const unsigned* columns,
+    const double* values, unsigned* new_columns, double* new_values
+) {
     Index pair = thread_index();
     if (pair >= size) return;
     Index row = owner_of(pair, starts, rows), target = targets[row] + pair - starts[row];
@@ -20,9 +23,14 @@ __global__ void move_rows(const Index* starts, const Index* targets, Index rows,
 }
 
 // List pairs in an `order` that sorts their columns, and find where each of `width` + 1 starts.
-__global__ void list_by_column(const Index* order, Index size, const Index* row_starts, Index rows, const unsigned* columns, const double* values, Index width, Index* starts, unsigned* places, double* new_values) {
+__global__ void list_by_column(
+    const Index* order, Index size, const Index* row_starts, Index rows, const unsigned* columns,
+    const double* values, Index width, Index* starts, unsigned* places, double* new_values
+) {
     Index entry = thread_index();
-    if (entry < size) places[entry] = owner_of(order[entry], row_starts, rows), new_values[entry] = values[order[entry]];
+    if (entry < size)
+        places[entry] = owner_of(order[entry], row_starts, rows),
+        new_values[entry] = values[order[entry]];
     if (entry > width) return;
     Index low = 0, high = size;
     while (low < high) {

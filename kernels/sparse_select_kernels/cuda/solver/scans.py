@@ -30,7 +30,7 @@ class Scan:
 
     def __init__(self, costs: Any, rows: Array, terms: Terms, limits: Array) -> None:
         self.costs = _described(costs)
-        self.filter = tuple(cupy.asarray(np.array([terms.offset, terms.weight, limits])))
+        self.filter = tuple(map(cupy.asarray, (terms.offset, terms.weight, limits)))
         self.shape = rows.size, pieces_per_row(rows.size, limits.size)
         self.size, self.rows = rows.size * self.shape[1], cupy.asarray(rows)
         self.dtype = self.costs[0].dtype

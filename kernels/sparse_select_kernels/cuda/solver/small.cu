@@ -23,11 +23,14 @@ struct DenseSet {
     INLINE void meet() const { __syncthreads(); }
 
     template <class Value>
-    INLINE Value reduce(Value value) const { return all.reduce(value); }
+    INLINE Value reduce(Value value) const {
+        return all.reduce(value);
+    }
 
     template <class Work>
     INLINE void for_rows(Work work) const {
-        for (int i = threadIdx.x / SMALL_ROW_TEAM; i < rows; i += SMALL_BLOCK / SMALL_ROW_TEAM) work(Team<SMALL_ROW_TEAM>(), i);
+        for (int i = threadIdx.x / SMALL_ROW_TEAM; i < rows; i += SMALL_BLOCK / SMALL_ROW_TEAM)
+            work(Team<SMALL_ROW_TEAM>(), i);
     }
 
     template <class Work>
@@ -40,7 +43,8 @@ struct DenseSet {
     template <class Crew, class Read, class Use>
     INLINE void along_row(Crew crew, int i, Read read, Use use) const {
 #pragma unroll 2
-        for (int j = crew.rank(); j < width; j += crew.width()) use(i * width + j, read(pair(i, j)));
+        for (int j = crew.rank(); j < width; j += crew.width())
+            use(i * width + j, read(pair(i, j)));
     }
 
     template <class Crew, class Read, class Use>
@@ -63,9 +67,12 @@ INLINE double bound_of(const DenseSet& set, const Solver& admm) {
     Least affordable = {1};
     set.for_rows([&](auto crew, int i) {
         double gain = 0;
-        set.along_row(crew, i, [&](Pair pair) { return admm.price(pair.column) - pair.cost; }, [&](Index, double lead) {
-            if (lead > 0) gain += set.euclidean ? lead * lead : lead;
-        });
+        set.along_row(
+            crew, i, [&](Pair pair) { return admm.price(pair.column) - pair.cost; },
+            [&](Index, double lead) {
+                if (lead > 0) gain += set.euclidean ? lead * lead : lead;
+            }
+        );
         gain = crew.reduce(gain);
         if (set.euclidean) affordable = affordable + Least{set.penalty(i) / sqrt(gain)};
         else if (crew.rank() == 0) outlay += fmax(gain - set.penalty(i) - rent, 0.0);
@@ -80,10 +87,20 @@ INLINE double propose_norms(const DenseSet& set, const Solver& admm, double* nor
     double objective = 0, unscale = 1 / admm.now.scale;
     set.for_rows([&](auto crew, int i) {
         double squares = 0;
-        set.along_row(crew, i, [&](Pair pair) {
-            double point = admm.reflected(admm.it.state[pair.at], admm.it.levels[i], pair.cost, unscale);
-            return Entry{fmax(point - admm.it.thresholds[pair.column], 0.0), pair.cost - set.cap(pair.column)};
-        }, [&](Index, Entry share) { squares += share.state * share.state, objective += share.state * share.weight; });
+        set.along_row(
+            crew, i,
+            [&](Pair pair) {
+                double point =
+                    admm.reflected(admm.it.state[pair.at], admm.it.levels[i], pair.cost, unscale);
+                return Entry{
+                    fmax(point - admm.it.thresholds[pair.column], 0.0),
+                    pair.cost - set.cap(pair.column)
+                };
+            },
+            [&](Index, Entry share) {
+                squares += share.state * share.state, objective += share.state * share.weight;
+            }
+        );
         double norm = sqrt(crew.reduce(squares));
         if (crew.rank() == 0) norms[i] = norm, objective += set.penalty(i) * norm;
     });
@@ -103,7 +120,8 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
     double wanted = set.budget < INFINITE ? set.budget : whole + fractional, objective = 0;
     for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK) {
         if (whole > wanted) levels[i] *= wanted / (whole + fractional);
-        else if (0 < levels[i] && levels[i] < 1) levels[i] = fmin(levels[i] * (wanted - whole) / fractional, 1.0);
+        else if (0 < levels[i] && levels[i] < 1)
+            levels[i] = fmin(levels[i] * (wanted - whole) / fractional, 1.0);
         objective += set.penalty(i) * levels[i];
     }
     set.meet();
@@ -112,7 +130,8 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
             double next = set.cap(j), supply = 1;
             for (int i = 0; i < set.rows; i++) {
                 double cost = set.costs[i * set.width + j], level = levels[i];
-                if (level && paid < cost && cost <= next) supply = cost < next ? level : supply + level, next = cost;
+                if (level && paid < cost && cost <= next)
+                    supply = cost < next ? level : supply + level, next = cost;
             }
             objective += next * fmin(supply, left), left -= supply, paid = next;
         }
@@ -125,17 +144,22 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
 template <class T>
 INLINE double start(DenseSet& set, Iterate it, const T* costs, const double* terms, double scale) {
     const double *weights = terms, *outliers = terms + set.width, *penalties = outliers + set.width;
-    double dearest = 0, spread = 0, level = (set.budget < INFINITE ? fmin(set.budget, double(set.rows)) : 1) / set.rows;
+    double dearest = 0, spread = 0,
+           level = (set.budget < INFINITE ? fmin(set.budget, double(set.rows)) : 1) / set.rows;
     for (int i = 0; i < set.rows; i++) dearest = fmax(dearest, penalties[i]);
     set.for_columns([&](auto, int j) {
         double lowest = outliers[j], second = INFINITE, highest = -INFINITE;
         for (int i = 0; i < set.rows; i++) {
             double cost = costs[i * set.width + j];
-            second = fmin(second, fmax(lowest, cost)), lowest = fmin(lowest, cost), highest = fmax(highest, cost);
+            second = fmin(second, fmax(lowest, cost)), lowest = fmin(lowest, cost),
+            highest = fmax(highest, cost);
             if (!(fabs(cost) <= LARGEST_VALUE)) spread = NOT_A_NUMBER;
         }
-        for (int i = 0; i < set.rows; i++) set.costs[i * set.width + j] = weights[j] * (costs[i * set.width + j] - lowest);
-        set.caps[j] = fmin(weights[j] * (highest - lowest) + 2 * dearest, weights[j] * (outliers[j] - lowest));
+        for (int i = 0; i < set.rows; i++)
+            set.costs[i * set.width + j] = weights[j] * (costs[i * set.width + j] - lowest);
+        set.caps[j] = fmin(
+            weights[j] * (highest - lowest) + 2 * dearest, weights[j] * (outliers[j] - lowest)
+        );
         it.thresholds[j] = fmin(weights[j] * (second - lowest), set.caps[j]);
         spread += it.thresholds[j] + 1e-3 * set.caps[j];
     });
@@ -149,31 +173,39 @@ INLINE double start(DenseSet& set, Iterate it, const T* costs, const double* ter
             it.state[pair] = gain > 0 ? level + gain / scale : 0;
         }
     });
-    for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK) it.levels[i] = level, set.penalties[i] = penalties[i] / spread;
+    for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK)
+        it.levels[i] = level, set.penalties[i] = penalties[i] / spread;
     set.meet();
     return spread;
 }
 
-// A problem's `ends` are its iterations, levels and prices, and start as zeros. A block works in its
-// `room` doubles of shared memory if IS_SHARED, and else of `scratch`.
+// A problem's `ends` are its iterations, levels and prices, and start as zeros. A block works in
+// its `room` doubles of shared memory if IS_SHARED, and else of `scratch`.
 template <class T, bool IS_SHARED>
-__global__ void __launch_bounds__(SMALL_BLOCK, 8)
-solve_small(const double* table, const T* costs, const double* terms, double* ends, Index room, double* scratch) {
+__global__ void __launch_bounds__(SMALL_BLOCK, 8) solve_small(
+    const double* table, const T* costs, const double* terms, double* ends, Index room,
+    double* scratch
+) {
     extern __shared__ double shared[];
     const double* own = table + Index(blockIdx.x) * FIELDS;
     double* memory = IS_SHARED ? shared : scratch + blockIdx.x * room;
     auto claim = [&](int count) { return (memory += count) - count; };
     int rows = own[ROWS], width = own[WIDTH], pairs = rows * width, most = own[MAX_ITER];
-    DenseSet set = {rows, width, own[BUDGET], own[HAS_2_NORM] != 0, claim(pairs), claim(width), claim(rows)};
-    Iterate it = {claim(pairs), claim(pairs), claim(rows), claim(rows), claim(rows), claim(8 * rows), claim(width)};
+    DenseSet set = {rows,         width,        own[BUDGET], own[HAS_2_NORM] != 0,
+                    claim(pairs), claim(width), claim(rows)};
+    Iterate it = {claim(pairs), claim(pairs),    claim(rows), claim(rows),
+                  claim(rows),  claim(8 * rows), claim(width)};
     Solver admm = {set, it, {set.euclidean ? SMALL_EUCLIDEAN_SCALE : SMALL_SCALE}};
-    double *proposed = claim(rows), *count = ends + Index(own[ENDS_AT]), *levels = count + 1, *prices = levels + rows;
+    double *proposed = claim(rows), *count = ends + Index(own[ENDS_AT]), *levels = count + 1,
+           *prices = levels + rows;
 
-    double spread = start(set, it, costs + Index(own[COSTS_AT]), terms + Index(own[TERMS_AT]), admm.now.scale);
+    double spread =
+        start(set, it, costs + Index(own[COSTS_AT]), terms + Index(own[TERMS_AT]), admm.now.scale);
     if (spread != spread) return;
     double upper = INFINITE, lower = 0;
     admm.begin();
-    for (int iteration = 1, look = min(SMALL_ROUND, most); iteration <= most; iteration++, admm.move()) {
+    for (int iteration = 1, look = min(SMALL_ROUND, most); iteration <= most;
+         iteration++, admm.move()) {
         admm.project();
         if (iteration < look) continue;
         look = min(iteration + max(SMALL_ROUND, iteration / 6), most);
@@ -182,7 +214,9 @@ solve_small(const double* table, const T* costs, const double* terms, double* en
             lower = bound;
             set.for_columns([&](auto, int j) { prices[j] = spread * admm.price(j); });
         }
-        double objective = set.euclidean ? propose_norms(set, admm, proposed) : propose_levels(set, admm, SMALL_SNAP / iteration, proposed);
+        double objective = set.euclidean
+                               ? propose_norms(set, admm, proposed)
+                               : propose_levels(set, admm, SMALL_SNAP / iteration, proposed);
         if (objective < upper) {
             upper = objective;
             for (int i = threadIdx.x; i < rows; i += SMALL_BLOCK) levels[i] = proposed[i];
