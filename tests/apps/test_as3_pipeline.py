@@ -126,7 +126,7 @@ def test_training_keeps_the_best_weights_and_stops_without_gains(workspace, monk
     as3.train(workspace, "all", replace(TINY, steps=100, restart_every=2, patience=2))
     weights, fields = learner(workspace.work)
     assert (fields["steps"], fields["best_step"]) == (8, 4)
-    torch.testing.assert_close(weights, seen[1], check_stride=False)
+    torch.testing.assert_close(weights, seen[1], check_device=False, check_stride=False)
 
 
 def test_the_papers_preset_restarts_its_cosine():

@@ -85,6 +85,7 @@ def test_a_warm_start_from_an_unrelated_problem_does_no_harm(model, seed, kind):
     check(solve_warm, solve_in_cvxpy, costs, arguments)
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("solver", ["CLARABEL", "HIGHS", "SCS"])
 def test_the_reference_solves_an_example_that_can_be_checked_by_hand(solver):
     # Any one row pays 1 for its costs; half of each row serves every target for nothing.
