@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sparse_select_kernels.cpu.compiling import compiling_ahead
 from sparse_select_kernels.cpu.interrupts import holding_interrupts
 
 from ._arguments import Batch, Task, warm_start_of
@@ -45,8 +46,17 @@ def jobs_for(
 
 
 @contextmanager
-def running(batch: Batch, verbose: bool, problems: int) -> Iterator[Progress]:
-    with shown(verbose, problems) as progress, holding_interrupts(), entered(batch.device):
+def running(
+    batch: Batch, verbose: bool, problems: int, *, selects: bool = False
+) -> Iterator[Progress]:
+    # What this process would come to last, and else have to wait for.
+    stages = ("swaps", "polish") if selects else ("admm",) if batch.is_batch else ("polish",)
+    with (
+        shown(verbose, problems) as progress,
+        holding_interrupts(),
+        entered(batch.device),
+        compiling_ahead(*stages),
+    ):
         yield progress
 
 

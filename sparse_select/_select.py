@@ -79,7 +79,7 @@ def select(
         warm_start=warm_start,
     )
     selections: list[Selection] = []
-    with running(batch, verbose, len(jobs)) as progress:
+    with running(batch, verbose, len(jobs), selects=True) as progress:
         for job, rows, seed in zip(jobs, earlier, seeds, strict=True):
             with naming(job.place), job.limits.running():
                 selections.append(select_subset(job, rows, seed, progress))

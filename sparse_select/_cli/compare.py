@@ -13,7 +13,6 @@ from .._comparison.isolation import run_isolated
 from .._comparison.peers import peers_for
 from .._memory import require_memory
 from .._points import Points
-from .._solver.progress import explaining_compilation
 from .._solvers import solve_budget, solve_penalized
 from .._sources import source_for
 from .inputs import Data, json_option, relaxation_model, relaxation_options, takes_data
@@ -79,9 +78,8 @@ def _as_matrix(costs: Any) -> Array:
 def _compile_kernels(dtype: np.dtype[Any]) -> None:
     """Keep compilation off our clock, by a small problem that takes every path."""
     costs = (100 * np.random.default_rng(0).random((80, 80))).astype(dtype)
-    with explaining_compilation():
-        solve_budget(costs, 5, tol=1e-9)
-        solve_penalized(costs, 50, norm=2)
+    solve_budget(costs, 5, tol=1e-9)
+    solve_penalized(costs, 50, norm=2)
 
 
 def _scored(

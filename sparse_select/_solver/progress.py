@@ -1,11 +1,8 @@
 """Live progress on standard error."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
-
-from sparse_select_kernels.cpu.jit import on_first_compile
 
 from .._results import Checkpoint
 
@@ -52,19 +49,10 @@ class _Bar(Progress):
             self._bar.close()
 
 
-def explaining_compilation() -> AbstractContextManager[Any]:
-    def explain() -> None:
-        from tqdm import tqdm
-
-        tqdm.write("compiling kernels for this machine; later runs reuse them", sys.stderr)
-
-    return on_first_compile(explain)
-
-
 @contextmanager
 def shown(verbose: bool, problems: int) -> Iterator[Progress]:
     if not verbose:
         yield Progress()
         return
-    with closing(_Bar(problems)) as bar, explaining_compilation():
+    with closing(_Bar(problems)) as bar:
         yield bar

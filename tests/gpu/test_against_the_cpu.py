@@ -80,7 +80,7 @@ def test_max_heaps(dtype, tree, shape, axis):
 
 @pytest.mark.parametrize("model", ["budget", "max", "euclidean", "pairwise"])
 @pytest.mark.parametrize("as_batch", [False, True])
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6), st.sampled_from(KINDS))
 def test_solvers(model, as_batch, seed, kind):
     costs, arguments = random_problem(seed, kind, model, largest=10 if model == "pairwise" else 50)

@@ -18,6 +18,8 @@ from scipy.spatial.distance import cdist
 
 import sparse_select as ss
 import sparse_select_kernels
+from sparse_select_kernels.cpu import rehearsal
+from sparse_select_kernels.cpu.solver import admm, polish
 
 pytestmark = pytest.mark.usefixtures("back_end")
 POINTS = np.random.default_rng(0).random((1200, 2))
@@ -99,7 +101,7 @@ def run_python(code, folder, **environment):
     return subprocess.run(
         [sys.executable, "-c", code],
         cwd=folder, env=os.environ | environment, capture_output=True, text=True, check=True,
-    ).stdout  # fmt: skip
+    )  # fmt: skip
 
 
 @pytest.mark.host_only
@@ -115,10 +117,9 @@ def test_it_works_with_nowhere_to_cache(tmp_path):
     (tmp_path / "home").touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
     code = "import sparse_select as ss; print(ss.__file__, ss.solve_budget([[3.0]], 1).objective)"
-    assert run_python(code, tmp_path, **nowhere).split() == [
-        str(tmp_path / "sparse_select" / "__init__.py"),
-        "3.0",
-    ]
+    result = run_python(code, tmp_path, **nowhere)
+    assert result.stdout.split() == [str(tmp_path / "sparse_select" / "__init__.py"), "3.0"]
+    assert result.stderr.count("compiling kernels") == 1
     assert not list(tmp_path.rglob("*.nbi"))
 
 
@@ -132,4 +133,27 @@ with event.install_recorder("numba:compile") as compiled:
 extras = {"cupy", "cvxpy", "dask", "matplotlib", "sklearn", "torch"}
 print(len(compiled.buffer), extras & set(sys.modules))
 """
-    assert run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).strip() == "0 set()"
+    assert run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).stdout.strip() == "0 set()"
+
+
+@pytest.mark.host_only
+def test_a_rehearsal_compiles_just_the_kernels_that_a_selection_needs():
+    ss.select(np.random.default_rng(0).random((80, 80)), 5, tol=1e-9)
+    rehearsal.swaps(), rehearsal.admm(), rehearsal.polish()
+    kernels = admm.iterate, admm.carry_state, polish.polish, rehearsal.sweep, rehearsal.open_subset
+    assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
+
+
+@pytest.mark.host_only
+def test_a_helper_compiles_ahead_and_ends_with_the_call(tmp_path):
+    code = """
+import gc, psutil, sparse_select as ss
+from sparse_select_kernels.cpu.compiling import compiling_ahead
+ss.set_num_threads(2)
+with compiling_ahead("admm", "polish"):
+    ss.Tree([1, -1])
+    print(len(psutil.Process().children()))
+print(len(psutil.Process().children()), gc.isenabled())
+"""
+    result = run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    assert result.stdout.split() == ["1", "0", "True"]

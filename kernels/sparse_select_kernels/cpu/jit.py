@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -61,20 +60,3 @@ def by_layout(dense: Callable[..., Any], listed: Callable[..., Any]) -> Callable
         return dense if isinstance(kinds[0], numba.types.Array) else listed
 
     return either
-
-
-class _FirstCompile(event.Listener):
-    def __init__(self, announce: Callable[[], None]) -> None:
-        self._pending = [announce]
-
-    def on_start(self, _: Any) -> None:
-        while self._pending:
-            self._pending.pop()()
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-def on_first_compile(announce: Callable[[], None]) -> contextlib.AbstractContextManager[Any]:
-    """Within the block, call `announce` once if a kernel is not in the cache."""
-    return event.install_listener("numba:compile", _FirstCompile(announce))
