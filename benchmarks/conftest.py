@@ -17,15 +17,20 @@ import pytest  # noqa: E402
 
 import sparse_select as ss  # noqa: E402
 
+from .plots import draw_all  # noqa: E402
 from .scoreboard import Scoreboard  # noqa: E402
 
 _SCOREBOARD = Scoreboard()
+_DOCS = Path(__file__).parent.parent / "docs"
 
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="a folder that holds location/optima.csv")
     parser.addoption("--fewshot-work", type=Path, help="the --work of benchmarks.fewshot")
-    parser.addoption("--peer-seconds", type=float, default=60, help="each peer's time limit")
+    parser.addoption("--peer-seconds", type=float, default=40, help="each peer's time limit")
+    parser.addoption(
+        "--write-docs", action="store_true", help="renew the tables and plots of docs/"
+    )
 
 
 @pytest.fixture
@@ -51,10 +56,8 @@ def race(benchmark):
         benchmark.group = f"{table}: {case}"
         result = benchmark.pedantic(run, rounds=rounds, warmup_rounds=rounds > 1)
         gap = benchmark.extra_info["gap"] = score(result)
-        time, title = benchmark.stats.stats.median, f"{table}: seconds (gap)"
-        if nanoseconds_per:
-            time, title = 1e9 * time / nanoseconds_per, f"{table}: ns an element (difference)"
-        _SCOREBOARD.enter(title, case, method, time, gap)
+        time = benchmark.stats.stats.median * (1e9 / nanoseconds_per if nanoseconds_per else 1)
+        _SCOREBOARD.races[table][case][method] = time, gap
         return gap
 
     return race
@@ -65,6 +68,22 @@ def note():
     return _SCOREBOARD.notes.append
 
 
-def pytest_terminal_summary(terminalreporter):
-    for line in _SCOREBOARD.lines():
-        terminalreporter.write_line(line)
+@pytest.fixture
+def scoreboard():
+    return _SCOREBOARD
+
+
+@pytest.fixture
+def tabulate():
+    """Add a line, from headings to cells, to the table of that title."""
+    return lambda title, line: _SCOREBOARD.lines[title].append(line)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for title, table in _SCOREBOARD.tables().items():
+        terminalreporter.write_line(f"\n{title}\n\n{table}")
+    terminalreporter.write_line("\n".join(_SCOREBOARD.notes))
+    if config.getoption("--write-docs"):
+        for page in _DOCS.glob("*benchmarks.md"):
+            _SCOREBOARD.write_into(page)
+        draw_all(_SCOREBOARD, _DOCS / "plots")

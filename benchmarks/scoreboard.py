@@ -1,54 +1,78 @@
-"""Markdown tables of times and gaps.
+"""Collect results, and write them as Markdown tables, on the terminal or into the docs.
 
 A ratio is the best other time over the first method's. A method in brackets is only a yardstick.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
+
+from sparse_select.plugins import atomic_writer
 
 Entry = tuple[float, float | None]  # Time and gap.
+Line = dict[str, Any]
+_BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 class Scoreboard:
     def __init__(self) -> None:
-        self._tables: dict[str, dict[str, dict[str, Entry]]] = defaultdict(
-            lambda: defaultdict(dict)
-        )
+        self.races: dict[str, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
+        self.lines: dict[str, list[Line]] = defaultdict(list)
+        self.curves: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.notes: list[str] = []
 
-    def enter(self, table: str, case: str, method: str, seconds: float, gap: float | None) -> None:
-        self._tables[table][case][method] = seconds, gap
+    def tables(self) -> dict[str, str]:
+        tables = {title: _race_table(cases) for title, cases in self.races.items()}
+        return tables | {title: "\n".join(markdown(lines)) for title, lines in self.lines.items()}
 
-    def lines(self) -> Iterator[str]:
-        for title, cases in self._tables.items():
-            methods = list(dict.fromkeys(method for case in cases.values() for method in case))
-            yield from ("", title, "")
-            yield _row(["case", *methods, "ratio"])
-            yield _row(["---"] * (len(methods) + 2))
-            ratios = []
-            for name, entries in cases.items():
-                cells = [_cell(entries.get(method)) for method in methods]
-                ours, *others = (
-                    seconds for method, (seconds, _) in entries.items() if method[0] != "("
-                )
-                ratios.append(min(others, default=ours) / ours)
-                yield _row(
-                    [
-                        name,
-                        *cells,
-                        f"{ratios[-1]:.3g}" if ratios[-1] < 999 else f"{ratios[-1]:,.0f}",
-                    ]
-                )
-            yield f"\ngeometric mean {geometric_mean(ratios):,.2f}, least {min(ratios):,.2f}"
-        yield from ("", *self.notes)
+    def write_into(self, page: Path) -> None:
+        """Replace each marked table of `page` that this run measured."""
+        tables, text = self.tables(), page.read_text("utf-8")
+
+        def renewed(block: re.Match[str]) -> str:
+            return f"{block[1]}{tables[block[2]]}\n{block[3]}" if block[2] in tables else block[0]
+
+        with atomic_writer(page) as file:
+            file.write(_BLOCK.sub(renewed, text).encode())
 
 
-def _row(cells: list[str]) -> str:
+def ratio(entries: dict[str, Entry]) -> float | None:
+    ours, *others = (seconds for method, (seconds, _) in entries.items() if method[0] != "(")
+    return min(others) / ours if others else None
+
+
+def _race_table(cases: dict[str, dict[str, Entry]]) -> str:
+    lines = [
+        {"case": name}
+        | {
+            method: _cell(time) + ("" if gap is None else f" ({gap:.0e})")
+            for method, (time, gap) in entries.items()
+        }
+        for name, entries in cases.items()
+    ]
+    ratios = [ratio(entries) for entries in cases.values()]
+    if not (known := list(filter(None, ratios))):
+        return "\n".join(markdown(lines))
+    columns = dict.fromkeys(column for line in lines for column in line)
+    lines = [columns | line | {"ratio": own} for line, own in zip(lines, ratios, strict=True)]
+    summary = f"**{_cell(geometric_mean(known))}**, from {_cell(min(known))} to {_cell(max(known))}"
+    return "\n".join([*markdown(lines), "", f"The ratio's geometric mean is {summary}."])
+
+
+def markdown(lines: list[Line]) -> Iterator[str]:
+    columns = list(dict.fromkeys(column for line in lines for column in line))
+    yield from (_row(columns), _row(["---"] * len(columns)))
+    yield from (_row(_cell(line.get(column)) for column in columns) for line in lines)
+
+
+def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _cell(entry: Entry | None) -> str:
-    if entry is None:
-        return ""
-    return f"{entry[0]:.3g}" + ("" if entry[1] is None else f" ({entry[1]:.0e})")
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3g}" if value < 999 else f"{value:,.0f}"
+    return "" if value is None else str(value)

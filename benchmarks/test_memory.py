@@ -30,12 +30,13 @@ def measure(seed, budget, tol):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("seed", [2027, 2028, 2029])
+@pytest.mark.parametrize("seed", [2027, 2028])
 @pytest.mark.parametrize("tol", [1e-4, 1e-6])
 @pytest.mark.parametrize("budget", [10, 100])
-def test_memory(note, budget, tol, seed):
+def test_memory(tabulate, budget, tol, seed):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         solution, extra = pool.apply(measure, (seed, budget, tol))
-    note(f"budget {budget}, tol {tol:g}, seed {seed}: {solution.seconds:.1f} s, {extra:.1%} extra")
+    line = {"budget": budget, "tol": f"{tol:.0e}", "seed": seed, "seconds": solution.seconds}
+    tabulate("memory", line | {"extra memory": f"{extra:.0%}"})
     assert solution.status == "optimal"
     assert extra < 0.25

@@ -21,6 +21,7 @@ SHAPES = [
     (70_001, 23),
     (3001, 777),
 ]
+LARGEST_DIFFERENCE = 0.01  # Peers that sum in float32 drift this far.
 DTYPES, DENSITIES = ["float64", "float32"], ["sparse", "dense"]
 
 
@@ -35,18 +36,18 @@ def inputs(shape, dtype, density):
 @pytest.fixture
 def enter(race):
     def enter(table, case, method, project, arrays, expected=None, calls=1):
-        """`project(x, out)`; the error is the largest difference from `expected(x)`."""
+        """`project(x, out)`; its result must be near `expected(x)`."""
         turns, out = itertools.cycle(arrays), np.zeros_like(arrays[0])
 
         def run():
             for _ in range(calls):
                 project(next(turns), out)
 
-        def error(_):
+        def check(_):
             result = np.asarray(project(arrays[0], out))
-            return float(np.abs(result - expected(arrays[0])).max()) if expected else None
+            assert not expected or np.abs(result - expected(arrays[0])).max() < LARGEST_DIFFERENCE
 
-        race(table, case, method, run, error, rounds=5, nanoseconds_per=calls * out.size)
+        race(table, case, method, run, check, rounds=5, nanoseconds_per=calls * out.size)
 
     return enter
 

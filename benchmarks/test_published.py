@@ -20,7 +20,7 @@ def highest_reading(entry):
 
 
 @pytest.mark.parametrize("folder", ["pmed", "cap", "mstar", "kochetov"])
-def test_no_bound_exceeds_a_published_optimum(data, note, folder):
+def test_no_bound_exceeds_a_published_optimum(data, tabulate, folder):
     seconds = []
     for entry in entries(data, lambda entry: entry["file"].startswith(folder)):
         instance = published(data, entry["name"])
@@ -31,11 +31,11 @@ def test_no_bound_exceeds_a_published_optimum(data, note, folder):
         assert solution.status == "optimal", entry["name"]
         assert solution.lower_bound <= highest_reading(entry), entry["name"]
         seconds.append(solution.seconds)
-    note(f"{folder}: {len(seconds)} optimal, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s")
+    tabulate("published", {"set": folder, "instances": len(seconds), "slowest, s": max(seconds)})
 
 
 @pytest.mark.parametrize("name", ["rl1304", "fl1400", "u1432", "pcb3038"])
-def test_published_lp_bounds_are_reproduced(data, note, name):
+def test_published_lp_bounds_are_reproduced(data, tabulate, name):
     seconds, rows = [], entries(data, lambda entry: entry["name"] == name)
     costs = published(data, name).costs
     for entry in rows:
@@ -43,4 +43,4 @@ def test_published_lp_bounds_are_reproduced(data, note, name):
         assert solution.status == "optimal", entry["p"]
         assert solution.lower_bound == pytest.approx(float(entry["published_lp_bound"]), abs=1)
         seconds.append(solution.seconds)
-    note(f"{name}: {len(seconds)} bounds, {sum(seconds):.2f} s, slowest {max(seconds):.2f} s")
+    tabulate("published", {"set": name, "instances": len(seconds), "slowest, s": max(seconds)})

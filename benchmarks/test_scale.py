@@ -56,16 +56,15 @@ def measure(kind, count, depth, k, data):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(("kind", "count", "depth", "k"), CASES)
-def test_scale(note, data, kind, count, depth, k):
+def test_scale(tabulate, data, kind, count, depth, k):
     if kind == "usa13509" and data is None:
         pytest.skip("needs --data")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         selection, passes, peak = pool.apply(measure, (kind, count, depth, k, data))
     first = next(point for point in selection.history if point.objective <= 1.01 * selection.cost)
-    note(
-        f"| {kind} | {count:,} x {depth} | {k:,} | {selection.gap:.2%} | {first.seconds:.1f} | "
-        f"{selection.seconds:.1f} | {passes:.1f} | {peak / 2**30:.2f} |"
-    )
+    line = {"data": kind, "points": f"{count:,} x {depth}", "k": f"{k:,}"}
+    line |= {"proven gap": f"{selection.gap:.2%}", "s to 1% of the final cost": first.seconds}
+    tabulate("scale", line | {"seconds": selection.seconds, "passes": passes, "GiB": peak / 2**30})
     assert selection.relaxation.status == "optimal"
     assert selection.gap <= PROMISED_GAPS.get((count, depth, k), 1)
     assert peak < 4 * 2**30

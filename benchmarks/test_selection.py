@@ -69,7 +69,7 @@ def test_peers(race, data, name, method):
     ["pmed", "cap", "mstar", "kochetov"]
     + [f"tsplib/{name}" for name in ("rl1304", "fl1400", "u1432", "pcb3038", "rl5934")],
 )
-def test_optima(data, note, prefix):
+def test_optima(data, tabulate, prefix):
     excesses, gaps, seconds = [], [], []
     for entry in entries(data, lambda entry: entry["file"].startswith(prefix)):
         instance, optimum = published(data, entry["name"]), float(entry["value"])
@@ -82,7 +82,6 @@ def test_optima(data, note, prefix):
         excesses.append(0.0 if is_optimal else selection.cost / optimum - 1)
         gaps.append(selection.gap)
         seconds.append(selection.seconds)
-    note(
-        f"| {prefix} | {excesses.count(0)} of {len(excesses)} | {np.mean(excesses):.3%} | "
-        f"{max(excesses):.3%} | {max(gaps):.2%} | {max(seconds):.2f} |"
-    )
+    line = {"set": prefix, "published value reached": f"{excesses.count(0)} of {len(excesses)}"}
+    line |= {"mean excess": f"{np.mean(excesses):.3%}", "worst excess": f"{max(excesses):.3%}"}
+    tabulate("optima", line | {"widest proven gap": f"{max(gaps):.2%}", "slowest, s": max(seconds)})

@@ -7,6 +7,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX shares th
 
 import cupy
 
+from ..scoreboard import markdown
 from . import apps, projections, solvers
 
 PARTS = {
@@ -24,8 +25,4 @@ parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PART
 chosen = parser.parse_args().parts
 print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode(), "with CuPy", cupy.__version__)
 for part in chosen:
-    for index, line in enumerate(PARTS[part]()):
-        if not index:
-            print(f"\n| {' | '.join(line)} |\n|{' --- |' * len(line)}")
-        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in line.values())
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print("", *markdown(list(PARTS[part]())), sep="\n", flush=True)
