@@ -1,55 +1,65 @@
 """Gradients of the projections, in `x` and in the radius or step, given that in the result `z`.
 
-Each projection is piecewise linear, so they depend only on which entries moved, and how.
+Each projection is piecewise linear, so they depend only on which entries moved, and how. Masks
+are floats, as torch's boolean operations are several times slower on a CPU.
 """
 
 import torch
 from torch import Tensor
 
 
-def _signed_mean(gradient: Tensor, signs: Tensor, axis: int) -> tuple[Tensor, Tensor]:
-    """The mean of `signs * gradient` where the signs are not 0, and how many those are."""
-    count = signs.abs().sum(axis, keepdim=True)
-    return torch.where(signs != 0, signs * gradient, 0).sum(axis, keepdim=True) / count.clamp(
-        min=1
-    ), count
+def _where_positive(mask: Tensor, gradient: Tensor) -> Tensor:
+    """The gradient at an exact 0 is often infinite, as under a logarithm, and must not leak."""
+    return torch.ops.aten.threshold_backward(gradient, mask, 0)
+
+
+def _total(values: Tensor, axis: int) -> Tensor:
+    return values.sum(axis, keepdim=True)
 
 
 def simplex(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, Tensor]:
-    # The gradient at an exact 0 is often infinite, as under a logarithm, and must not leak.
-    inside = torch.ops.aten.threshold_backward(gradient, z, 0)
-    support = z.detach().sign()
-    mean = inside.sum(axis, keepdim=True) / support.sum(axis, keepdim=True).clamp(min=1)
+    inside, support = _where_positive(z, gradient), z.detach().sign()
+    mean = _total(inside, axis) / _total(support, axis).clamp(min=1)
     return inside.addcmul_(support, mean, value=-1), mean.squeeze(axis)
 
 
 def l1_ball(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, Tensor]:
-    signs, is_inside = z.detach().sign(), (z == x).all(axis, keepdim=True)
-    mean = torch.where(is_inside, 0, _signed_mean(gradient, signs, axis)[0])
-    return torch.where(is_inside | (signs != 0), gradient - signs * mean, 0), mean.squeeze(axis)
+    signs, is_inside = z.detach().sign(), _total((x - z).detach().abs_(), axis) == 0
+    support = signs.abs().add_(is_inside.to(z.dtype))
+    kept = _where_positive(support, gradient)
+    mean = torch.where(
+        is_inside, 0, _total(kept * signs, axis) / _total(support, axis).clamp(min=1)
+    )
+    return kept.addcmul_(signs, mean, value=-1), mean.squeeze(axis)
 
 
-def _clipped(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, ...]:
-    """The clipped entries' signs, their signed mean gradient and their count."""
-    signs = torch.where(z != x, z.detach().sign(), 0)
-    return signs, *_signed_mean(gradient, signs, axis)
+class _Clipping:
+    """The entries that were clipped, in slices that keep a positive level."""
+
+    def __init__(self, gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> None:
+        self._gradient, self._signs = gradient, (x - z).detach().sign_()
+        self._moved = self._signs.abs()
+        count = _total(self._moved, axis)
+        self.has_moved, self.is_zero = count > 0, _total(z.detach().abs(), axis) == 0
+        self.rates = torch.where(self.has_moved & ~self.is_zero, 1 / count, 0)
+        signed = _total(_where_positive(self._moved, gradient).mul_(self._signs), axis)
+        self.mean = torch.where(self.is_zero, 0, signed * self.rates)
+
+    def in_x(self, in_level: Tensor, is_gone: Tensor) -> Tensor:
+        is_free = (~is_gone).to(self._moved.dtype) - self._moved
+        return _where_positive(is_free, self._gradient).addcmul_(self._signs, in_level)
 
 
 def clip(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, Tensor]:
-    signs, mean, _ = _clipped(gradient, x, z, axis)
-    is_gone = (z == 0).all(axis, keepdim=True)
-    return torch.where((signs != 0) | is_gone, signs * mean, gradient), -mean.squeeze(axis)
+    clipping = _Clipping(gradient, x, z, axis)
+    return clipping.in_x(clipping.mean, clipping.is_zero), -clipping.mean.squeeze(axis)
 
 
 def l1inf_ball(gradient: Tensor, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
-    signs, mean, count = _clipped(gradient, x, z, -1)
-    is_outside = (z != x).any(-1, keepdim=True).any(-2, keepdim=True)
-    is_gone = (z == 0).all(-1, keepdim=True) & is_outside
-    rates = torch.where(count > 0, 1 / count.clamp(min=1), 0)
-    rate = rates.sum(-2, keepdim=True)
-    shared = mean.sum(-2, keepdim=True) / torch.where(rate > 0, rate, 1)
-    moved = signs * (mean - shared * rates)
-    return torch.where((signs != 0) | is_gone, moved, gradient), shared.squeeze((-2, -1))
+    rows = _Clipping(gradient, x, z, -1)
+    rate, is_gone = _total(rows.rates, -2), rows.is_zero & rows.has_moved.any(-2, keepdim=True)
+    shared = _total(rows.mean, -2) / torch.where(rate > 0, rate, 1)
+    return rows.in_x(rows.mean - shared * rows.rates, is_gone), shared.squeeze((-2, -1))
 
 
 def max_heap(gradient: Tensor, z: Tensor, blocks: Tensor) -> Tensor:
