@@ -20,6 +20,7 @@ import sparse_select as ss  # noqa: E402
 from .plots import draw_all  # noqa: E402
 from .scoreboard import Scoreboard  # noqa: E402
 
+collect_ignore = ["gpu"]  # A program of its own, which needs CuPy.
 _SCOREBOARD = Scoreboard()
 _DOCS = Path(__file__).parent.parent / "docs"
 

@@ -63,6 +63,6 @@ def as_cupy(array: Any) -> Any:
     """A CuPy view of an array on a GPU. Call it with the array's device entered."""
     if not hasattr(array, "is_cuda"):
         return array
-    tensor = array.detach().resolve_neg()
-    tensor = tensor.float() if tensor.element_size() < 4 else tensor  # CuPy may lack bfloat16.
-    return import_cupy().from_dlpack(tensor)
+    from ._torch.streams import shared_with_cupy
+
+    return shared_with_cupy(array)

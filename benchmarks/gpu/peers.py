@@ -1,7 +1,7 @@
 """Other ways to find the thresholds of rows on a GPU. Each takes and returns a tensor."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import torch
 from torch import Tensor
@@ -18,21 +18,43 @@ def _newton_step(x: Tensor, threshold: Tensor, radius: Tensor) -> Tensor:
     return threshold + (excess - radius) / (x >= threshold).sum(-1, keepdim=True)
 
 
-def _by_newton(x: Tensor, radius: Tensor, steps: int) -> Tensor:
+def _first_threshold(x: Tensor, radius: Tensor) -> Tensor:
     spread_evenly = x.mean(-1, keepdim=True) - radius / x.shape[-1]
-    threshold = torch.maximum(x.amax(-1, keepdim=True) - radius, spread_evenly)
+    return torch.maximum(x.amax(-1, keepdim=True) - radius, spread_evenly)
+
+
+def _newton_loop(x: Tensor, radius: float, tolerance: float) -> Callable[[], Tensor]:
+    """Compiled steps, until no row moves. It suits any input, as ours does."""
+    wanted, compiled = x.new_tensor(radius), partial(torch.compile, dynamic=False, fullgraph=True)
+    start, finish = compiled(_first_threshold), compiled(lambda x, at: (x - at).clamp(min=0))
+
+    @compiled
+    def step(x: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
+        following = _newton_step(x, threshold, wanted)
+        return following, (following - threshold).max() > tolerance
+
+    def run() -> Tensor:
+        threshold, is_moving = start(x, wanted), True
+        while is_moving:
+            threshold, is_moving = step(x, threshold)
+        return finish(x, threshold)
+
+    return run
+
+
+def _by_newton(x: Tensor, radius: Tensor, steps: int) -> Tensor:
+    threshold = _first_threshold(x, radius)
     for _ in range(steps):
         threshold = _newton_step(x, threshold, radius)
     return (x - threshold).clamp(min=0)
 
 
-def _compiled_newton(x: Tensor, radius: float, tolerance: float) -> Callable[[], Tensor]:
+def _unrolled_newton(x: Tensor, radius: float, tolerance: float) -> Callable[[], Tensor]:
     """Unrolled for this shape, to the fewest steps that this very input needs, and no test."""
     exact, wanted = _by_sorting(x.double(), radius), x.new_tensor(radius)
     steps = next(
         n for n in range(1, 40) if (_by_newton(x, wanted, n) - exact).abs().max() < tolerance
     )
-    torch.compiler.reset()
     compiled = torch.compile(_by_newton, dynamic=False, fullgraph=True)
     return lambda: compiled(x, wanted, steps)
 
@@ -48,9 +70,11 @@ def _optax_simplex() -> Callable:
 def simplex_peers(x: Tensor, radius: float, tolerance: float) -> dict[str, Callable[[], object]]:
     import jax
 
+    torch.compiler.reset()
     shared = jax.dlpack.from_dlpack(x)
     return {
         "torch sort": lambda: _by_sorting(x, radius),
-        "compiled Newton": _compiled_newton(x, radius, tolerance),
+        "Newton loop": _newton_loop(x, radius, tolerance),
+        "Newton unrolled": _unrolled_newton(x, radius, tolerance),
         "optax": lambda: _optax_simplex()(shared, radius).block_until_ready(),
     }

@@ -36,7 +36,7 @@ def checked_time(project: Callable[..., Any], x: Any, argument: Any, checked: in
     return milliseconds(lambda: project(x, argument))
 
 
-def rows(peer_lengths: tuple[int, ...] = PEER_LENGTHS) -> Iterator[Line]:
+def rows() -> Iterator[Line]:
     for result in "sparse", "dense":
         for length in LENGTHS:
             tensor, radius = sample((SIZE // length, length), result)
@@ -46,12 +46,8 @@ def rows(peer_lengths: tuple[int, ...] = PEER_LENGTHS) -> Iterator[Line]:
             times["simplex, torch"] = milliseconds(partial(ss.project_simplex, tensor, radius))
             line = {"result": result, "length": f"{length:,}", "copy, ms": copy}
             line |= {name: time / copy for name, time in times.items()}
-            peers = simplex_peers(tensor, radius, TOLERANCE) if length in peer_lengths else {}
-            theirs = {name: milliseconds(run) / copy for name, run in peers.items()}
-            line |= {
-                name: theirs.get(name, "") for name in ("torch sort", "compiled Newton", "optax")
-            }
-            yield line | {"ratio": min(theirs.values()) / line["simplex"] if theirs else ""}
+            peers = simplex_peers(tensor, radius, TOLERANCE) if length in PEER_LENGTHS else {}
+            yield line | {name: milliseconds(run) / copy for name, run in peers.items()}
 
 
 def long_slices() -> Iterator[Line]:

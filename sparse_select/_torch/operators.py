@@ -15,6 +15,11 @@ def _array(tensor: Tensor) -> Array:
     return as_cupy(tensor) if tensor.is_cuda else tensor.detach().resolve_neg().numpy()
 
 
+def _radii(radius: Tensor) -> Any:
+    """A plain number passes its checks far sooner than an array."""
+    return _array(radius) if radius.is_cuda or radius.ndim else radius.item()
+
+
 def _tree(parents: Tensor | None, name: str) -> Any:
     return name if parents is None else _array(parents.cpu())
 
@@ -35,12 +40,12 @@ def _projected(project: Callable[[Any, Any], Array], x: Tensor) -> Tensor:
 
 @torch.library.custom_op("sparse_select::by_threshold", mutates_args=())
 def by_threshold(x: Tensor, radius: Tensor, kind: int, axis: int) -> Tensor:
-    return _projected(lambda x, out: arrays.by_threshold(kind, x, _array(radius), axis, out), x)
+    return _projected(lambda x, out: arrays.by_threshold(kind, x, _radii(radius), axis, out), x)
 
 
 @torch.library.custom_op("sparse_select::onto_l1inf_ball", mutates_args=())
 def onto_l1inf_ball(x: Tensor, radius: Tensor) -> Tensor:
-    return _projected(lambda x, out: arrays.onto_l1inf_ball(x, _array(radius), out), x)
+    return _projected(lambda x, out: arrays.onto_l1inf_ball(x, _radii(radius), out), x)
 
 
 @torch.library.custom_op("sparse_select::onto_max_heap", mutates_args=())

@@ -51,6 +51,7 @@ def assert_same_projection(project, x, *arguments, **options):
         ((1, 1_200_001), 1),
         ((2, 3000, 11), 1),
         ((5000, 3), 0),
+        ((17_000, 2), 0),
     ],
 )
 def test_thresholds(project, dtype, shape, axis):
@@ -98,6 +99,20 @@ def test_solvers(model, as_batch, seed, kind):
     audit(solution, costs, **arguments)
     assert solution.status == expected.status
     assert solution.lower_bound <= expected.objective + 1e-9 * abs(expected.objective)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(6000, 6000), (30, 110_000), (600, 12)])
+def test_working_sets_of_each_shape(rows, width):
+    rng, coverage = np.random.default_rng(0), 200 if width < 100 else 1
+    costs, budget = (
+        cdist(rng.random((rows, 2)), rng.random((width, 2))),
+        max(rows // 3, 2 * coverage),
+    )
+    solution = ss.solve_budget(cupy.asarray(costs), budget, coverage=coverage, tol=1e-2)
+    assert solution.status == "optimal"
+    expected = ss.solve_budget(costs, budget, coverage=coverage, tol=1e-2)
+    assert solution.lower_bound <= expected.objective * (1 + 1e-12)
+    assert expected.lower_bound <= solution.objective * (1 + 1e-12)
 
 
 @pytest.mark.parametrize("model", [{"budget": 3}, {"penalty": 2.0}, {"penalty": 1.0, "norm": 2}])

@@ -17,6 +17,7 @@ ARGUMENTS = {
     "SIDE": (4, 1),
     "PACKET": (1, 4),
     "TEAM": (1, 8),
+    "ROW_TEAM": (8, 32),
     "COLUMN_TEAM": (32, 4),
     "SIGNED": ("false", "true"),
     "SQUARED": ("false", "true"),

@@ -81,6 +81,15 @@ struct Team {
     }
 };
 
+// The sum of `term(i)` for each i below `count`, for every member of `crew`.
+template <class Crew, class Term>
+INLINE auto sum_of(Crew&& crew, Index count, Term term) {
+    decltype(term(0)) sum = {};
+#pragma unroll 4
+    for (Index i = crew.rank(); i < count; i += crew.width()) sum = sum + term(i);
+    return crew.reduce(sum);
+}
+
 // The sum of `value` over the lanes before this one.
 INLINE int sum_before(int value) {
     int sum = value;

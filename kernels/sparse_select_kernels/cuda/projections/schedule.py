@@ -45,8 +45,8 @@ def by_threshold(x: DeviceArray, out: DeviceArray, radii: Any, kind: int) -> Non
         side, packet = 1, _packet(x, out, length)
         items, width = _team(length, x.itemsize, 2 if length <= 16 else 4 if length <= 64 else 8)
     else:
-        side, packet = _SECTOR_BYTES // x.itemsize, 1
         items, width = _team(length, x.itemsize, 1)
+        side, packet = max(min(_SECTOR_BYTES // x.itemsize, _LARGEST_BLOCK // width), 2), 1
     if width * side <= _LARGEST_BLOCK:
         count, threads = outer * inner, width * side if width * side > WARP else ROWS_BLOCK
         _ROWS(

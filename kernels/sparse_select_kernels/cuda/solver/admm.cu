@@ -7,7 +7,7 @@ struct Layout {
     Index width;
     const Index* row_start;
     const Index* row_order;  // Longest first.
-    Index long_rows;         // These get a block each, and the others a warp.
+    Index long_rows;         // These get a block each, and the others a smaller team.
     const unsigned* column;
     double* cost;
     double* spread;
@@ -72,7 +72,7 @@ __global__ void carry_state(
     }
 }
 
-template <int COLUMN_TEAM>
+template <int ROW_TEAM, int COLUMN_TEAM>
 struct ListedSet {
     static constexpr int AHEAD = 4;  // Pairs that a thread loads before it waits for any.
     const Layout& layout;
@@ -93,15 +93,21 @@ struct ListedSet {
         return grid.reduce(value);
     }
 
+    // Each block sums a few rows for itself sooner than the grid can meet.
+    template <class Term>
+    INLINE auto sum_over_rows(Term term) {
+        return rows > 4 * GRID_BLOCK ? sum_of(grid, rows, term) : sum_of(block, rows, term);
+    }
+
     template <class Work>
     INLINE void for_rows(Work work) const {
         for (Index at = blockIdx.x; at < layout.long_rows; at += gridDim.x)
             work(block, __ldg(layout.row_order + at));
         // Dealt across blocks, from the last, which have had the fewest long rows.
-        Team<WARP> warp;
-        Index turn = threadIdx.x / WARP * gridDim.x + gridDim.x - 1 - blockIdx.x;
-        for (Index at = layout.long_rows + turn; at < rows; at += warp.count())
-            work(warp, __ldg(layout.row_order + at));
+        Team<ROW_TEAM> team;
+        Index turn = threadIdx.x / ROW_TEAM * gridDim.x + gridDim.x - 1 - blockIdx.x;
+        for (Index at = layout.long_rows + turn; at < rows; at += team.count())
+            work(team, __ldg(layout.row_order + at));
     }
 
     template <class Work>
@@ -158,13 +164,13 @@ struct ListedSet {
 };
 
 // `ends` gets the scalars, then the levels (or row norms), then the prices.
-template <int COLUMN_TEAM>
+template <int ROW_TEAM, int COLUMN_TEAM>
 __global__ void __launch_bounds__(GRID_BLOCK, 1) iterate(
     double* board, Layout layout, Iterate it, Scalars scalars, int count, double* ends
 ) {
-    ListedSet<COLUMN_TEAM> set = {layout,        {board},         layout.rows,
-                                  layout.budget, layout.coverage, bool(layout.euclidean)};
-    Admm<ListedSet<COLUMN_TEAM>> admm = {set, it, scalars};
+    ListedSet<ROW_TEAM, COLUMN_TEAM> set = {layout,        {board},         layout.rows,
+                                            layout.budget, layout.coverage, bool(layout.euclidean)};
+    Admm<ListedSet<ROW_TEAM, COLUMN_TEAM>> admm = {set, it, scalars};
     admm.begin();
     while (count--) admm.project(), admm.move();
     if (thread_index() == 0) *(Scalars*)ends = admm.now;

@@ -1,9 +1,9 @@
 // Restarted Halpern ADMM, as in cpu/solver/admm.py, for a grid or for one block.
 //
 // A `Set` holds the pairs and the threads that share them. It has `rows`, `budget`, `coverage` and
-// `euclidean`; `for_rows` and `for_columns`, which hand each to a team; `meet` and `reduce` for all
-// its threads; and `block`, a team of which every block has one. `along_row` and `along_column`
-// take a function that only reads a `Pair`, and one that uses the result, so that loads overlap.
+// `euclidean`; `for_rows` and `for_columns`, which hand each to a team; and `meet`, `reduce` and
+// `sum_over_rows` for all its threads. `along_row` and `along_column` take a function that only
+// reads a `Pair`, and one that uses the result, so that loads overlap.
 #include "team.cuh"
 
 constexpr int MOST_NEWTON_STEPS = 200;  // They end by themselves; this only guards against cycles.
@@ -106,20 +106,21 @@ struct Admm {
         }
     }
 
-    // The least price at which the lines' levels fit the budget. Each block finds it for itself.
+    // The least price at which the lines' levels fit the budget.
     INLINE void find_budget_price() {
         double low = -1, high = INFINITE, &price = now.budget_price;
         for (int step = 0; step < MOST_NEWTON_STEPS; step++) {
-            Sums<3> sums = {};
-#pragma unroll 4
-            for (Index i = set.block.rank(); i < set.rows; i += set.block.width()) {
-                double slope = lines(side)[i].slope,
-                       level = lines(side)[i].intercept - slope * price;
-                sums.of[0] += slope > 0 && level > 0 ? (level < 1 ? level : 1) : 0;
-                sums.of[1] += level > 0 && level < 1 ? slope : 0;
-                sums.of[2] += level < 1 ? 0 : slope;
-            }
-            auto [spent, rate, leave_top] = set.block.reduce(sums).of;
+            auto [spent, rate, leave_top] =
+                set.sum_over_rows(
+                       [&](Index i) {
+                           double slope = lines(side)[i].slope;
+                           double level = lines(side)[i].intercept - slope * price;
+                           double charged = slope > 0 && level > 0 ? (level < 1 ? level : 1) : 0;
+                           return Sums<3>{
+                               charged, level > 0 && level < 1 ? slope : 0, level < 1 ? 0 : slope
+                           };
+                       }
+                ).of;
             double excess = spent - set.budget;
             if (fabs(excess) <= 1e-14 * set.budget || (excess < 0 && price == 0)) break;
             (excess > 0 ? low : high) = price;

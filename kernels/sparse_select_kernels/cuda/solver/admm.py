@@ -19,6 +19,7 @@ _ITERATE = GridKernel("solver/admm.cu", "iterate")
 _SCALARS, _DOUBLES_PER_LINE = 6, 4
 _LONG_ROW, _LONG_ROW_SHARE = 1024, 1 / 1024  # Of all pairs: a warp would hold the others up.
 _PAIRS_PER_THREAD = 2
+_SHORT_ROW, _MANY_ROWS = 100, 2500
 _DEEP_COLUMN, _MANY_COLUMNS = 100, 100_000
 
 ITERATION_WORK = 1e6  # What an iteration takes however few its pairs.
@@ -59,9 +60,9 @@ class Admm:
         self._scalars = np.r_[scale, np.zeros(_SCALARS - 1)]
         self._column_blocks = blocks_for(width * WARP)
         self._threads = max(size // _PAIRS_PER_THREAD, width, GRID_BLOCK)
-        self._column_team = (
-            WARP if size > _DEEP_COLUMN * width else 4 if width > _MANY_COLUMNS else 8
-        )
+        row_team = 8 if size < _SHORT_ROW * rows and rows > _MANY_ROWS else WARP
+        column_team = WARP if size > _DEEP_COLUMN * width else 4 if width > _MANY_COLUMNS else 8
+        self._teams = row_team, column_team
         _START(self._column_blocks, BLOCK, self._layout, self._iterate, prices, scale)
         self.levels, self.prices = levels, prices
         self.step_work = ITERATION_WORK + admm_step_work(size, rows, width)
@@ -81,7 +82,7 @@ class Admm:
         ends = cupy.empty(_SCALARS + self.levels.size + self.prices.size)
         _ITERATE(
             self._threads, self._layout, self._iterate, self._scalars, count, ends,
-            of=(self._column_team,),
+            of=self._teams,
         )  # fmt: skip
         parts = np.split(ends.get(), [_SCALARS, _SCALARS + self.levels.size])
         self._scalars, self.levels, self.prices = parts

@@ -14,7 +14,6 @@ struct DenseSet {
     double *costs, *caps, *penalties;  // All over the one spread that the columns share.
     static constexpr double coverage = 1;
     Team<SMALL_BLOCK> all;
-    Team<WARP> block;  // Rows are few, so each warp finds the budget's price.
 
     INLINE double penalty(Index i) const { return penalties[i]; }
     INLINE double charge(Index) const { return 1; }
@@ -25,6 +24,12 @@ struct DenseSet {
     template <class Value>
     INLINE Value reduce(Value value) const {
         return all.reduce(value);
+    }
+
+    // Rows are few, so each warp sums them for itself.
+    template <class Term>
+    INLINE auto sum_over_rows(Term term) const {
+        return sum_of(Team<WARP>(), rows, term);
     }
 
     template <class Work>
