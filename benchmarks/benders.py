@@ -71,6 +71,7 @@ def benders(
     by_target = np.subtract(costs.T, costs.min(axis=0)[:, None], order="C")
     if weights is not None:
         by_target *= weights[:, None]
+    highspy.Highs.resetGlobalScheduler(True)  # HiGHS refuses to run on other threads than before.
     model = highspy.Highs()
     model.setOptionValue("output_flag", False)
     model.setOptionValue("threads", 1)
@@ -92,6 +93,7 @@ def benders(
         )
         model.setOptionValue("time_limit", model.getRunTime() + left)
         model.run()
-        if model.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        if (status := model.getModelStatus()) == highspy.HighsModelStatus.kTimeLimit:
             return best
+        assert status == highspy.HighsModelStatus.kOptimal, status
         levels, estimates = np.split(np.array(model.getSolution().col_value), [rows])

@@ -28,7 +28,7 @@ def _solvers(figure: Figure, results: Scoreboard) -> None:
     by_time.set(
         title="Gap against time, at 400 points", xlabel="seconds", ylabel="gap, down to 1e-8"
     )
-    by_size.legend(loc="lower right", fontsize="small")
+    figure.legend(*by_size.get_legend_handles_labels(), loc="outside lower center", ncols=6)
 
 
 def _projections(figure: Figure, results: Scoreboard) -> None:

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from cvxpy import SolverError
 
 import sparse_select as ss
 from sparse_select._comparison.evaluator import row_sizes
@@ -48,7 +49,7 @@ def test_gap_against_time(scoreboard, method):
     """A fresh run for each limit, as the peers do not report their progress."""
     timed(method, "square-30-3", 10)
     for limit in (0, 0.001, 0.002, 0.004) * (method == OURS) + LIMITS:
-        with suppress(RuntimeError):  # It had no answer yet.
+        with suppress(RuntimeError, SolverError):  # It had no answer yet.
             seconds, gap = timed(method, "square-400-16", limit)
             scoreboard.curves[method].append((seconds, gap))
             if gap <= TOL:

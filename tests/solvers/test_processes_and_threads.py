@@ -89,7 +89,8 @@ def test_ctrl_c_at_any_moment_stops_a_solve_and_the_next_one_works(solve):
 @pytest.mark.host_only
 def test_float32_costs_are_not_copied():
     costs = np.abs(np.subtract.outer(*np.arange(8000, dtype=np.float32).reshape(2, -1) % 4000))
-    ss.solve_budget(costs[:200, :200], 20, tol=1e-9)  # Compiling allocates too.
+    ss.set_num_threads(2)  # Each has scratch of its own.
+    ss.solve_budget(costs, 400, tol=1e-2)  # Compiling allocates too.
     tracemalloc.start()
     ss.solve_budget(costs, 400, tol=1e-2)
     peak = tracemalloc.get_traced_memory()[1]
