@@ -58,6 +58,8 @@ def _race_table(cases: dict[str, dict[str, Entry]]) -> str:
         return "\n".join(markdown(lines))
     columns = dict.fromkeys(column for line in lines for column in line)
     lines = [columns | line | {"ratio": own} for line, own in zip(lines, ratios, strict=True)]
+    if len(known) == 1:
+        return "\n".join(markdown(lines))
     summary = f"**{_cell(geometric_mean(known))}**, from {_cell(min(known))} to {_cell(max(known))}"
     return "\n".join([*markdown(lines), "", f"The ratio's geometric mean is {summary}."])
 

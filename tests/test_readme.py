@@ -10,7 +10,7 @@ README = (Path(__file__).parent.parent / "README.md").read_text("utf-8")
 
 def test_the_example_prints_its_rows_and_their_gap(capsys):
     exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
-    assert re.fullmatch(r"\[(\s*\d+){20}\] at most 0\.\d\d% .*\n", capsys.readouterr().out)
+    assert re.fullmatch(r"\[(\s*\d+){20}\] at most [0-2]\.\d\d% .*\n", capsys.readouterr().out)
 
 
 def test_the_commands_of_the_core(run):

@@ -38,7 +38,7 @@ def test_a_file_compiles_without_warnings(file, choice):
         )
     options = [*map(str.encode, source.OPTIONS), f"-arch={ARCHITECTURES[choice]}".encode()]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     nvrtc.nvrtcDestroyProgram(program)
     assert not log.strip(b"\0 "), log.decode()
