@@ -158,3 +158,16 @@ print(len(psutil.Process().children()), gc.isenabled())
 """
     result = run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
     assert result.stdout.split() == ["1", "0", "True"]
+
+
+@pytest.mark.host_only
+def test_compiling_goes_on_where_no_helper_can_start(tmp_path):
+    code = """
+import sys, sparse_select as ss
+from sparse_select_kernels.cpu.compiling import compiling_ahead
+ss.set_num_threads(2)
+sys.executable = "missing/python"
+with compiling_ahead("admm"):
+    print(ss.Tree([1, -1]))
+"""
+    assert "nodes=2" in run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).stdout

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -55,7 +55,9 @@ class _Helper(event.Listener):
         if self.process or not _is_ours(compilation) or thread_count() == 1:
             return
         is_python = os.path.basename(sys.executable or "").lower().startswith("python")
-        if is_python and compilation.data["dispatcher"].stats.cache_path:
+        if not (is_python and compilation.data["dispatcher"].stats.cache_path):
+            return
+        with suppress(OSError):  # Where no process may start, this one compiles it all.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.rehearsal", *self._stages],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
