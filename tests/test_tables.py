@@ -178,7 +178,7 @@ def test_text_needs_little_more_memory_than_its_values(write):
         finally:
             tracemalloc.stop()
     np.testing.assert_array_equal(table.values, values)
-    assert peaks[1] < peaks[0] + 0.5 * values.nbytes
+    assert peaks[1] < peaks[0] + 0.4 * values.nbytes
 
 
 def save(path, **arrays):

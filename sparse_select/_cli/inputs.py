@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from .._calls import DEFAULT_MAX_ITER
-from .._checks import is_sparse
 from .._devices import import_cupy
 from .._points import METRICS, Points
 from .._solvers import DEFAULT_TOL, set_num_threads, solve_budget, solve_penalized
@@ -78,8 +77,6 @@ class Data:
     def costs_on(self, gpu: int | None) -> Any:
         if gpu is None:
             return self.costs
-        if is_sparse(self.costs):
-            raise ValueError("sparse costs are solved on the CPU; leave out --device")
         cupy = import_cupy()
         with cupy.cuda.Device(gpu):
             if isinstance(self.costs, Points):

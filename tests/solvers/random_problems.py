@@ -1,9 +1,15 @@
 """Seeded problems of every kind of cost, with every keyword."""
 
 import numpy as np
+import scipy.sparse
 from scipy.spatial.distance import cdist
 
 KINDS = ["uniform", "plane", "ties", "heavy", "negative", "duplicates", "forbidden", "graph"]
+
+
+def as_sparse(costs):
+    rows, columns = np.nonzero(costs < np.inf)
+    return scipy.sparse.coo_array((costs[rows, columns], (rows, columns)), costs.shape)
 
 
 def random_costs(rng, kind, rows, width):

@@ -5,20 +5,14 @@ import traceback
 import warnings
 
 import numpy as np
-import scipy.sparse
 from audit import audit, audit_selection
-from random_problems import KINDS, random_problem
+from random_problems import KINDS, as_sparse, random_problem
 
 import sparse_select as ss
 from sparse_select import reference
 
 FORMS = "dense", "dense", "float32", "sparse", "batch", "select"
 SIZES, SIZE_CHANCES = (3, 14, 50, 160), (0.1, 0.4, 0.4, 0.1)
-
-
-def as_sparse(costs):
-    rows, columns = np.nonzero(costs < np.inf)
-    return scipy.sparse.coo_array((costs[rows, columns], (rows, columns)), costs.shape)
 
 
 def solved(form, costs, arguments):
@@ -61,10 +55,10 @@ def check(seed):
     except ss.InfeasibleError:
         assert expected is None
         return
-    except RuntimeError:  # A feasible relaxation need not have a feasible subset.
-        assert form == "select"
-        assert np.isinf(costs).any()
-        return
+    except RuntimeError as error:  # A feasible relaxation need not have a feasible subset.
+        if "found no subset" in str(error) and np.isinf(costs).any():
+            return
+        raise
     audit(solution, moved, **given)
     assert solution.status == "optimal"
     total_weight = np.sum(arguments.get("weights", np.ones(costs.shape[1])))

@@ -8,7 +8,7 @@ import scipy.sparse
 from audit import audit, audit_selection
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_problems import KINDS, random_problem
+from random_problems import KINDS, as_sparse, random_problem
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
@@ -22,11 +22,6 @@ SOLVERS = {
     "pairwise": ss.solve_pairwise,
 }
 METRICS = ["euclidean", "sqeuclidean", "cosine", "manhattan"]
-
-
-def as_sparse(costs):
-    rows, columns = np.nonzero(costs < np.inf)
-    return scipy.sparse.coo_array((costs[rows, columns], (rows, columns)), costs.shape)
 
 
 def matrix_of(points):
