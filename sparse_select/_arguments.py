@@ -13,6 +13,7 @@ from sparse_select_kernels.cpu.solver.terms import LARGEST_VALUE, Terms, padded_
 from ._checks import Array, non_negative, number, real_array, require_all
 from ._devices import as_cupy, common_device, entered, is_on_gpu, on_host
 from ._errors import InfeasibleError
+from ._labels import NO_LABELS, Labels, by_rows, by_targets, labels_of, row_positions
 from ._points import Points
 from ._results import Selection, Solution
 from ._sources import checked_costs
@@ -64,6 +65,9 @@ class Batch:
         with entered(self.device):
             whole = as_cupy(costs) if is_on_gpu(costs) else costs
             self.matrices: list[Any] = self._map(checked_costs, whole if self.is_batch else [whole])
+        self.labels = [NO_LABELS] * len(self.matrices)
+        if not (self.is_batch and hasattr(costs, "ndim")):
+            self.labels = list(map(labels_of, costs if self.is_batch else [costs]))
 
     def label(self, index: int) -> int | None:
         return index if self.is_batch else None
@@ -91,6 +95,15 @@ class Batch:
                 raise ValueError(f"{name} has {len(columns[-1])} values for {count} problems")
         return self._map(check, shapes, *columns)
 
+    def matched(self, match: Callable[[Labels, Any, str], Any], value: Any, name: str) -> Any:
+        """The argument `value`, with its labels turned into each problem's positions."""
+        if not self.is_batch:
+            return match(self.labels[0], value, name)
+        if all(labels is NO_LABELS for labels in self.labels):
+            return value
+        values = self.checked(lambda _, own: own, **{name: value})
+        return each(self._map(match, self.labels, values, [name] * len(values)))
+
     def tasks(
         self,
         *,
@@ -104,6 +117,11 @@ class Batch:
         outlier_cost: Any = None,
     ) -> list[Task]:
         """Check the terms that define each problem."""
+        weights = self.matched(by_targets, weights, "weights")
+        outlier_cost = self.matched(by_targets, outlier_cost, "outlier_cost")
+        penalty = self.matched(by_rows, penalty, "penalty")
+        include = self.matched(row_positions, include, "include")
+        exclude = self.matched(row_positions, exclude, "exclude")
         checked = zip(
             self.matrices,
             self.checked(_column_terms, weights=weights, outlier_cost=outlier_cost),
@@ -162,7 +180,12 @@ def _row_mask(rows: Any, name: str, count: int) -> Array:
     if indices.dtype == bool and indices.shape == (count,):
         return indices.copy()
     if indices.size and (indices.dtype.kind not in "iu" or indices.ndim > 1):
-        raise TypeError(f"{name} must be row indices, or a boolean mask of {count} rows")
+        raise TypeError(f"{name} must be row indices, labels or a boolean mask of {count} rows")
+    if indices.size == count > 2 and indices.min() >= 0 and indices.max() <= 1:
+        raise ValueError(
+            f"{name} has a 0 or a 1 for each row, which could be a mask or row indices; pass "
+            f"np.array({name}, bool) if it is a mask, or else name each row once"
+        )
     require_all((indices >= 0) & (indices < count), indices, name, f"rows from 0 to {count - 1}")
     mask = np.zeros(count, bool)
     mask[indices.astype(np.int64)] = True

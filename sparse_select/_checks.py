@@ -12,6 +12,7 @@ from ._devices import as_cupy, is_on_gpu, on_host
 from ._memory import require_memory
 
 Array = NDArray[Any]
+EXACT_INTEGERS = 2**53  # float64 holds every integer up to this.
 
 
 def real_array(value: ArrayLike, name: str) -> Array:
@@ -59,20 +60,55 @@ def numeric_matrix(value: Any, name: str, requirement: str) -> Array:
     if is_on_gpu(value):
         value = as_cupy(value)
     elif hasattr(value, "columns") and hasattr(value, "to_numpy"):
-        value = value.to_numpy()
-        try:
-            value = value.astype(float) if value.dtype == object else value
-        except (TypeError, ValueError) as error:
-            raise TypeError(
-                f"{name} must hold only numbers; move names to its index ({error})"
-            ) from None
+        value = _frame_values(value, name)
     elif hasattr(value, "detach"):
         value = value.detach()
         value = value.float() if value.element_size() < 4 else value  # NumPy has no bfloat16.
     array = require_real(value, name) if is_on_gpu(value) else real_array(value, name)
     if array.ndim != 2 or not array.size:
-        raise ValueError(f"{name} must be {requirement}, but has shape {array.shape}")
+        # pdist gives n (n - 1) / 2 distances, so 8 size + 1 is the square of 2 n - 1.
+        is_condensed = array.ndim == 1 and math.sqrt(8 * array.size + 1) % 1 == 0
+        hint = "; if it is from pdist, pass scipy.spatial.distance.squareform of it as the costs"
+        raise ValueError(
+            f"{name} must be {requirement}, but has shape {array.shape}"
+            + (hint if is_condensed else "")
+        )
     return array
+
+
+def _frame_values(frame: Any, name: str) -> Array:
+    require_no_text(frame, name)
+    values = frame.to_numpy()
+    if values.dtype != object:
+        return values
+    try:
+        return frame.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold only numbers ({error})") from None
+
+
+def require_no_text(frame: Any, name: str) -> None:
+    """Refuse a DataFrame's text columns, even those of digits, such as postcodes."""
+    for place, dtype in enumerate(frame.dtypes):
+        if getattr(dtype, "kind", "O") not in "biuf":
+            heading = frame.columns[place]
+            column = frame.iloc[:, place] if hasattr(frame, "iloc") else frame[heading]
+            if any(isinstance(cell, str | bytes) for cell in column):
+                raise TypeError(
+                    f"{name} must hold only numbers, but its column {heading!r} is text; move "
+                    f"names to its index with set_index({heading!r}), drop the column, or convert "
+                    "it with astype(float) if it is a quantity"
+                )
+
+
+def require_exact_floats(array: Array, name: str) -> None:
+    """Refuse integers that float64 would round, as their differences could vanish."""
+    is_wide = array.dtype.kind in "iu" and array.dtype.itemsize == 8
+    if is_wide and max(int(array.max()), -int(array.min())) > EXACT_INTEGERS:
+        with np.errstate(invalid="ignore"):
+            is_exact = array.astype(float).astype(array.dtype) == array
+        remedy = "subtract a common offset, or call astype(float) to round"
+        require_all(is_exact, array, name, f"exact in float64 ({remedy})")
 
 
 def require_all(valid: Array, values: Array, name: str, requirement: str) -> None:

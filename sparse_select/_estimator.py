@@ -7,12 +7,24 @@ import numpy as np
 
 from sparse_select_kernels.cpu.interrupts import holding_interrupts
 
-from ._checks import Array, non_negative, number, positive_integer
+from . import _suspects
+from ._checks import (
+    Array,
+    non_negative,
+    number,
+    positive_integer,
+    real_array,
+    require_all,
+    require_exact_floats,
+    require_no_text,
+)
 from ._extras import import_extra
+from ._frames import globe_columns
+from ._labels import in_order_of, labels_of
 from ._memory import require_memory
 from ._points import METRICS, Points
 from ._select import DEFAULT_SELECT_TOL, select
-from ._selection.labels import cheapest_rows
+from ._selection.assignment import assign
 from ._sources import checked_costs, source_for
 from ._sources.seam import CostSource
 
@@ -38,14 +50,15 @@ class ExemplarSelector(
         n_clusters: How many exemplars to choose.
         penalty: What an exemplar costs. If given, it decides their number, not `n_clusters`.
         metric: One of those of `Points`, or `"precomputed"`, where `X[i, j]` is the distance of
-            sample `i` to training sample `j`.
+            sample `i` to training sample `j`, and `inf` forbids the pair.
         outlier_cost: A sample this far from every exemplar costs just this, and has the label -1.
 
     The other arguments are those of `select`.
 
     Attributes:
         medoid_indices_: The training sample behind each cluster. Clusters are in the order of
-            their centres' coordinates, so shuffling the samples changes no label.
+            their centres' coordinates or, if precomputed, of their centres' total distance from
+            the samples. So shuffling the samples changes no label.
         cluster_centers_: Those samples; None for precomputed distances.
         labels_: Each training sample's cluster.
         inertia_: The weighted sum of the distances to the exemplars, without penalties.
@@ -78,7 +91,9 @@ class ExemplarSelector(
         """Choose exemplars. A weight of 2 repeats a sample, and a weight of 0 removes it."""
         if self.metric not in (metrics := (*METRICS, "precomputed")):
             raise ValueError(f"metric must be one of {', '.join(metrics)}, not {self.metric!r}")
-        X = validate_data(self, X, dtype=_FLOATS)
+        sample_weight = in_order_of(labels_of(X).rows, sample_weight, "sample_weight")
+        X = self._validated(X, reset=True)
+        _require_meant(X, self.metric)
         costs, samples, weights = self._problem(X, _weights(sample_weight, len(X)))
         penalty = None if self.penalty is None else number(self.penalty, "penalty")
         outlier = None if self.outlier_cost is None else number(self.outlier_cost, "outlier_cost")
@@ -90,11 +105,19 @@ class ExemplarSelector(
         )  # fmt: skip
         if not selection.indices.size:
             raise ValueError("no exemplar is worth its penalty; lower it, or raise outlier_cost")
-        self.medoid_indices_ = samples[selection.indices]
+        rows = selection.indices
+        if (used := np.unique(selection.labels[selection.labels >= 0])).size:
+            rows = rows[used]  # A sample at distance 0 from another exemplar has no cluster.
+        if penalty is None and rows.size < self.n_clusters:
+            message = (
+                f"only {rows.size} distinct samples have weight, so there are no more clusters"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.medoid_indices_ = samples[rows]
         self.cluster_centers_ = None if self.metric == "precomputed" else X[self.medoid_indices_]
         self.inertia_ = selection.cost - (penalty or 0.0) * selection.indices.size
         self.lower_bound_, self.gap_ = selection.lower_bound, selection.gap
-        self._n_features_out = selection.indices.size
+        self._n_features_out = rows.size
         self.labels_ = self._labels(X)
         return self
 
@@ -102,61 +125,107 @@ class ExemplarSelector(
         """The costs among the samples that count, with their indices and weights."""
         samples = np.flatnonzero(weights)
         if self.metric == "precomputed":
-            if len(X) != X.shape[1]:
-                raise ValueError(f"precomputed distances must be square, not {X.shape}")
-            return (
-                X.T if weights.all() else X.T[np.ix_(samples, samples)],
-                samples,
-                weights[samples],
-            )
-        Points(X, metric=self.metric)  # Names a bad row by the caller's numbering.
+            order = _most_central_first(X, weights)
+            samples = order[weights[order] > 0]
+            return X.T[np.ix_(samples, samples)], samples, weights[samples]
+        self._points(X)  # Names a bad row by the caller's numbering.
         distinct, first, copies = np.unique(X[samples], True, True, axis=0)
         merged = np.bincount(copies.ravel(), weights[samples])
-        return Points(distinct, metric=self.metric), samples[first], merged
+        return self._points(distinct), samples[first], merged
 
     def _count(self, samples: int, distinct: int) -> int:
         if (count := positive_integer(self.n_clusters, "n_clusters")) > samples:
             raise ValueError(f"n_samples={samples} should be >= n_clusters={count}")
-        if count > distinct:
-            message = f"only {distinct} distinct samples have weight, so there are no more clusters"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return min(count, distinct)
+
+    def _points(self, candidates: Any, targets: Array | None = None) -> Points:
+        if self.metric == "great_circle" and (axes := self._globe_axes):
+            candidates, targets = candidates[:, axes], None if targets is None else targets[:, axes]
+        return Points(candidates, targets, self.metric)
 
     def _to_exemplars(self, X: Array) -> CostSource:
         if self.metric == "precomputed":
             return checked_costs(X[:, self.medoid_indices_].T)
-        return source_for(Points(self.cluster_centers_, X, self.metric))
+        return source_for(self._points(self.cluster_centers_, X))
 
     @holding_interrupts()
     def _labels(self, X: Array) -> Array:
         outlier = np.inf if self.outlier_cost is None else self.outlier_cost
-        return cheapest_rows(self._to_exemplars(X), np.arange(self._n_features_out), outlier)
+        return assign(self._to_exemplars(X), np.arange(self._n_features_out), outlier).labels
 
-    def _checked(self, X: Any) -> Array:
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=_FLOATS, reset=False)
+    def _validated(self, X: Any, *, reset: bool) -> Array:
+        """scikit-learn's checks, after ours for what it would convert in silence."""
+        if not reset:
+            check_is_fitted(self)
+        if hasattr(X, "columns"):
+            require_no_text(X, "X")
+        elif isinstance(X, np.ndarray) and X.size and X.dtype.kind in "iuf":
+            require_exact_floats(real_array(X, "X"), "X")
+        if reset and self.metric == "great_circle":
+            headings = hasattr(X, "columns") and globe_columns(X, by_x_and_y=True)
+            self._globe_axes = [list(X.columns).index(heading) for heading in headings or ()]
+        is_precomputed = self.metric == "precomputed"
+        X = validate_data(self, X, dtype=_FLOATS, reset=reset, ensure_all_finite=not is_precomputed)
+        if is_precomputed and not X.min() > -np.inf:
+            require_all(-np.inf < X, X, "X", "free of NaN and -inf")
+        return X
 
     def predict(self, X: Any) -> Array:
         """The cluster of each sample's nearest exemplar, or -1 for an outlier."""
-        return self._labels(self._checked(X))
+        return self._labels(self._validated(X, reset=False))
 
     def transform(self, X: Any) -> Array:
         """Each sample's distance to each exemplar."""
-        X, count = self._checked(X), self._n_features_out
+        return self._distances(self._validated(X, reset=False))
+
+    def _distances(self, X: Array) -> Array:
+        count = self._n_features_out
         require_memory(16 * len(X) * count, "the distances to the exemplars")
         return self._to_exemplars(X).gather(np.arange(count)).T.astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
-        nearest = self.transform(X).min(axis=1)
+        sample_weight = in_order_of(labels_of(X).rows, sample_weight, "sample_weight")
+        nearest = self._distances(self._validated(X, reset=False)).min(axis=1)
         paid = nearest if self.outlier_cost is None else np.minimum(nearest, self.outlier_cost)
-        return -float(_weights(sample_weight, paid.size) @ paid)
+        weights = _weights(sample_weight, paid.size)
+        return -float(weights @ np.where(weights > 0, paid, 0))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _require_meant(X: Array, metric: str) -> None:
+    """Refuse a square matrix that `metric` would probably misread."""
+    if metric != "precomputed":
+        if _suspects.is_distances(X):
+            raise ValueError(
+                "X is square with a zero diagonal, like a matrix of distances; pass "
+                'metric="precomputed", or add a column of zeros if its rows are features'
+            )
+        return
+    as_given = "or use ss.select(X.T, k) to take it as it is"
+    if len(X) != X.shape[1]:
+        raise ValueError(f"precomputed distances must be square, not {X.shape}")
+    if _suspects.is_padded_triangle(X):
+        raise ValueError(f"one triangle of X is all zeros; pass X + X.T, {as_given}")
+    if _suspects.is_similarities(X):
+        raise ValueError(
+            "X has its largest values on the diagonal, like similarities; "
+            f"pass distances such as X.max() - X, {as_given}"
+        )
+
+
+def _most_central_first(distances: Array, weights: Array) -> Array:
+    """The samples, in an order that does not depend on the order in which they came."""
+    is_finite = distances.max() < np.inf
+    finite = distances if is_finite else np.where(distances < np.inf, distances, 0)
+    keys = [np.einsum("i,ij->j", weights, finite), np.einsum("i,ij,ij->j", weights, finite, finite)]
+    # Single precision hides the order in which each sum was rounded.
+    return np.lexsort([(key / (np.abs(key).max() or 1)).astype(np.float32) for key in keys[::-1]])
 
 
 def _weights(sample_weight: Any, count: int) -> Array:

@@ -1,5 +1,6 @@
 """What the solvers return."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import cached_property
@@ -8,8 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._extras import import_extra
+
 if TYPE_CHECKING:
+    import pandas
     from scipy.sparse import csc_array
+
+    from ._map import Map
+
+_SELECTION_FORMAT = 2
+_NOT_STORED: Any = None
 
 
 class Status(StrEnum):
@@ -35,6 +44,19 @@ class Entries(NamedTuple):
     counts: NDArray[np.int64]
     rows: NDArray[np.int64]
     shares: NDArray[np.float64]
+
+
+def _as_matrix(entries: Entries, row_count: int) -> "csc_array":
+    from scipy.sparse import csc_array  # It costs more than a small solve, so it waits.
+
+    counts, rows, shares = entries
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    matrix = csc_array((shares, rows, starts), (row_count, counts.size), copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    for array in matrix.data, matrix.indices, matrix.indptr:
+        array.flags.writeable = False
+    return matrix
 
 
 def _rebuild(result: Any) -> tuple[Any, ...]:
@@ -75,16 +97,7 @@ class Solution:
     @cached_property
     def assignment(self) -> "csc_array":
         """Z, candidates x targets: the share of each target that each candidate serves."""
-        from scipy.sparse import csc_array  # It costs more than a small solve, so it waits.
-
-        counts, rows, shares = self._entries
-        starts = np.concatenate([[0], np.cumsum(counts)])
-        matrix = csc_array((shares, rows, starts), (self.levels.size, counts.size), copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        for array in matrix.data, matrix.indices, matrix.indptr:
-            array.flags.writeable = False
-        return matrix
+        return _as_matrix(self._entries, self.levels.size)
 
     __reduce__ = _rebuild
 
@@ -107,6 +120,9 @@ class Selection:
         lower_bound: No subset does better. `relaxation.prices` prove it.
         gap: `(cost - lower_bound) / (cost - relaxation.floor)`, or 0 if they agree to rounding.
         history: A `Checkpoint` for each better subset that the search found, and for the end.
+        names: The chosen rows' labels, if the input had any; otherwise None.
+        target_costs: Each target's unweighted cost to its cheapest row; `inf` if unserved.
+        loads: The total weight of the targets that each chosen row serves.
     """
 
     status: Status
@@ -118,14 +134,76 @@ class Selection:
     seconds: float
     history: tuple[Checkpoint, ...]
     relaxation: Solution
+    # Format 1 ends here. Its pickles pass the fields above, and `__post_init__` supplies the rest.
+    target_costs: NDArray[np.float64] = _NOT_STORED
+    loads: NDArray[np.float64] = _NOT_STORED
+    _entries: Entries = _NOT_STORED
+    names: tuple[Hashable, ...] | None = None
+    _target_index: Any = None  # A pandas index.
+    _map: "Map | None" = None
 
     def __post_init__(self) -> None:
-        self.indices.flags.writeable = self.labels.flags.writeable = False
+        if self._entries is _NOT_STORED:
+            is_served = self.labels >= 0
+            rows = self.indices[self.labels[is_served]]
+            vars(self).update(
+                target_costs=np.where(is_served, np.nan, np.inf),
+                loads=np.full(self.indices.size, np.nan),
+                _entries=Entries(is_served.astype(np.int64), rows, np.ones(rows.size)),
+            )
+        for array in self.indices, self.labels, self.target_costs, self.loads:
+            array.flags.writeable = False
 
-    __reduce__ = _rebuild
+    @cached_property
+    def assignment(self) -> "csc_array":
+        """Candidates x targets, with a 1 for each of the `coverage` rows that serve a target."""
+        return _as_matrix(self._entries, self.relaxation.levels.size)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A line for each target, on the input's index, with its `representative` and `cost`.
+
+        A representative is its row's label, or its position if the rows have no labels. An
+        unserved target has missing values.
+        """
+        import pandas
+
+        names = pandas.Series(self.indices if self.names is None else list(self.names))
+        names = names.astype("Int64") if names.dtype == np.int64 else names
+        columns = {
+            "representative": names.array.take(self.labels, allow_fill=True),
+            "cost": np.where(self.labels < 0, np.nan, self.target_costs),
+        }
+        return pandas.DataFrame(columns, index=self._target_index)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the targets with their representatives on Matplotlib's axes `ax`, and return them.
+
+        Without `ax`, return a new figure that also shows the cost and the bound over time.
+        It needs the `plot` extra.
+        """
+        import_extra("matplotlib", "plot")
+        from ._plot import FIGURE, draw_figure, draw_plan
+
+        if ax is not None:
+            draw_plan(ax, self)
+            return ax
+        figure = import_extra("matplotlib.pyplot", "plot").figure(**FIGURE)
+        draw_figure(figure, self)
+        return figure
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        return _open_selection, (_SELECTION_FORMAT, stored)
 
     def __repr__(self) -> str:
         return (
             f"Selection({self.indices.size} of {self.relaxation.levels.size} candidates x "
             f"{self.labels.size} targets, {self.status}, cost={self.cost:.8g}, gap={self.gap:.1e})"
         )
+
+
+def _open_selection(version: int, stored: dict[str, Any]) -> Selection:
+    """Users' pickles name this function."""
+    if version > _SELECTION_FORMAT:
+        raise ValueError(f"this Selection has format {version}; upgrade sparse-select to open it")
+    return Selection(**stored)

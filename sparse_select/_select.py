@@ -1,5 +1,6 @@
 """The public `select`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from ._arguments import Batch, Task, naming
 from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported, running
 from ._checks import positive_integer
+from ._labels import Labels, names_of
+from ._map import map_of
+from ._points import Points
 from ._results import Selection
 from ._selection.driver import select_subset
 
@@ -80,11 +84,23 @@ def select(
     )
     selections: list[Selection] = []
     with running(batch, verbose, len(jobs), selects=True) as progress:
-        for job, rows, seed in zip(jobs, earlier, seeds, strict=True):
+        for job, rows, seed, labels in zip(jobs, earlier, seeds, batch.labels, strict=True):
             with naming(job.place), job.limits.running():
-                selections.append(select_subset(job, rows, seed, progress))
+                selection = select_subset(job, rows, seed, progress)
+            selections.append(_described(selection, job.task, labels))
             progress.solved()
     return reported(selections, batch.is_batch)
+
+
+def _described(selection: Selection, task: Task, labels: Labels) -> Selection:
+    """Add what `names`, `to_frame` and `plot` need of the input."""
+    rows, costs, weights = selection.indices, task.costs, task.terms.weight
+    return replace(
+        selection,
+        names=names_of(labels.rows, rows),
+        _target_index=labels.targets,
+        _map=map_of(costs, rows, weights) if isinstance(costs, Points) else None,
+    )
 
 
 def _check_count(task: Task, k: int | None) -> None:

@@ -15,6 +15,7 @@ from sparse_select_kernels.cpu.threads import set_thread_count
 from ._arguments import Batch
 from ._calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, reported, running
 from ._checks import pair_penalties, positive_integer
+from ._labels import by_rows
 from ._results import Solution
 from ._solver.batch import solve_all
 from ._solver.pairwise import solve_all_pairwise
@@ -45,7 +46,8 @@ def solve_budget(
         budget: How many rows may be open. It may be fractional.
         weights: One non-negative weight a target; weight 2 equals a duplicate column.
         coverage: How many distinct rows represent each target.
-        include: Rows forced open, as indices or a boolean mask. They count against the budget.
+        include: Rows forced open, as positions, labels or a boolean mask. They count against the
+            budget.
         exclude: Rows forced shut.
         outlier_cost: What each unit of unmet coverage costs: a scalar, or one value a target.
         tol: Stop at this proven `gap`.
@@ -153,7 +155,8 @@ def solve_pairwise(
         include=include, exclude=exclude, outlier_cost=outlier_cost,
     )  # fmt: skip
     pairs = batch.checked(
-        lambda shape, value: pair_penalties(value, shape[0]), pair_penalty=pair_penalty
+        lambda shape, value: pair_penalties(value, shape[0]),
+        pair_penalty=batch.matched(by_rows, pair_penalty, "pair_penalty"),
     )
     with running(batch, verbose, len(tasks)) as progress:
         jobs = jobs_for(batch, tasks, deadline, tol, max_iter, warm_start)

@@ -5,10 +5,11 @@ It registers a `click.Command` under the entry-point group `sparse_select.comman
 
 from ._cli.inputs import json_option
 from ._cli.plot import plot_option, save_figure
-from ._cli.report import print_json, print_table, printable
+from ._cli.report import print_json, print_table
 from ._extras import import_extra
 from ._files import atomic_writer
 from ._memory import require_memory
+from ._text import printable
 
 __all__ = [
     "atomic_writer",

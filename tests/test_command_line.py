@@ -154,7 +154,7 @@ def test_compare_stops_slow_peers(run):
         "compare --points points.npy --penalty 1 --norm 2 --tol 0.9 --time-limit 0.5"
     )
     assert status == 0
-    assert [line.split()[0] for line in out.splitlines()[2:]] == [
+    assert [line.split()[0] for line in out.split("\n\n")[-1].splitlines()] == [
         "method",
         "sparse-select",
         "cvxpy",

@@ -51,3 +51,64 @@ def test_a_penalty_decides_the_count_and_outliers_have_no_cluster():
 def test_too_few_distinct_samples_give_fewer_clusters_and_a_warning():
     with pytest.warns(ConvergenceWarning, match="only 2 distinct"):
         assert list(ss.ExemplarSelector(3).fit_predict([[1], [1], [5], [5]])) == [0, 0, 1, 1]
+
+
+DISTANCES = cdist(DIGITS[:40], DIGITS[:40])
+
+
+@pytest.mark.parametrize(
+    ("metric", "samples", "message"),
+    [
+        ("euclidean", DISTANCES, 'pass metric="precomputed"'),
+        ("precomputed", np.triu(DISTANCES), r"X \+ X.T"),
+        ("precomputed", np.tril(DISTANCES), r"X \+ X.T"),
+        ("precomputed", np.exp(-DISTANCES / 50), "like similarities"),
+        ("precomputed", DIGITS[:40] @ DIGITS[:40].T, "like similarities"),
+        ("precomputed", np.where(DISTANCES[2, 7] == DISTANCES, np.nan, DISTANCES), r"X\[2, 7\]"),
+        ("euclidean", np.ma.masked_equal([[1], [-999], [3]], -999), "masked"),
+    ],
+)
+def test_samples_that_would_be_misread_are_refused(metric, samples, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        ss.ExemplarSelector(2, metric=metric).fit(samples)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "precomputed"])
+def test_samples_at_distance_zero_leave_no_cluster_empty(metric):
+    samples = np.array([[1, 2], [2, 4], [3, 0], [5, 0]])
+    samples = cdist(samples, samples, "cosine").round(9) if metric == "precomputed" else samples
+    with pytest.warns(ConvergenceWarning, match="only 2 distinct"):
+        model = ss.ExemplarSelector(3, metric=metric).fit(samples)
+    assert list(np.bincount(model.labels_)) == [2, 2]
+    assert model.medoid_indices_.size == 2
+
+
+@pytest.mark.parametrize("metric", ["cosine", "precomputed"])
+def test_shuffling_the_samples_changes_no_label(metric):
+    def labels(order):
+        samples = DISTANCES[np.ix_(order, order)] if metric == "precomputed" else DIGITS[order]
+        return ss.ExemplarSelector(9, metric=metric).fit_predict(samples)
+
+    order = np.random.default_rng(0).permutation(40)
+    assert_array_equal(labels(order), labels(np.arange(40))[order])
+
+
+def test_an_infinite_distance_forbids_the_pair():
+    distances = np.array([[0, 1, 5], [1, 0, 4], [np.inf, np.inf, 0]])
+    model = ss.ExemplarSelector(1, metric="precomputed").fit(distances)
+    assert (list(model.medoid_indices_), model.score(distances)) == ([2], -9)
+    assert list(model.predict([[1, 1, np.inf]])) == [-1]
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_the_score_does_not_depend_on_the_kind_of_output(output):
+    model = ss.ExemplarSelector(3).set_output(transform=output).fit(DIGITS[:50])
+    assert model.score(DIGITS[:50]) == pytest.approx(-model.inertia_)
+
+
+def test_a_frames_headings_and_labels_count():
+    frame = pd.DataFrame({"lon": [179, -179, 170], "lat": [0, 0, 0]}, list("abc"))
+    weights = pd.Series({"c": 1, "b": 9, "a": 1})
+    model = ss.ExemplarSelector(1, metric="great_circle").fit(frame, sample_weight=weights)
+    assert_allclose(model.transform(frame)[:, 0], np.radians([2, 0, 11]) * 6371.0088, atol=1e-9)
+    assert list(model.fit(frame, sample_weight=weights[["b", "c", "a"]]).medoid_indices_) == [1]

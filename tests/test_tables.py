@@ -1,5 +1,8 @@
 import dataclasses
+import gzip
 import tracemalloc
+import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,7 +10,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from sparse_select._tables import read_table
+from sparse_select import read_table
 
 VALUES = np.array([[1.5, 2250.25, -3], [4, 0.125, np.inf]])
 ROWS = ("a", "b")
@@ -54,9 +57,15 @@ def assert_refused(path, message, **options):
         ("sep=;\n1,5;2.250,25;-3\n4;0,125;inf\n", None, None),
         ("1,5;2\xa0250,25;\N{MINUS SIGN}3\n4;0,125;inf\n", None, None),
         ("# x y z\n  1.5   2250.25 -3\n  4     0.125   inf\n", None, COLUMNS),
-        ('"a;\n""é""",1.5,2250.25,-3\n"#b,",4,0.125,inf\n', ('a; "é"', "#b,"), None),
+        ('"a;\n""é""",1.5,2250.25,-3\n"#b,",4,0.125,inf\n', ('a;\n"é"', "#b,"), None),
         ("NA,1.5,2250.25,-3\nZA,4,0.125,inf\n", ("NA", "ZA"), None),
         ("2024-01-31,1.5,2250.25,-3\n01.jpg,4,0.125,inf\n", ("2024-01-31", "01.jpg"), None),
+        ("Costs,,\nx,y,z\n1.5,2250.25,-3\n,,\n4,0.125,inf\n\nSource: ours\n", None, COLUMNS),
+        ("Costs, 2024\n\n,x,y,z\na,1.5,2250.25,-3\nb,4,0.125,inf\n", ROWS, COLUMNS),
+        ("# Exported today\n# by hand\n1.5 2250.25 -3\n4 0.125 inf\n", None, None),
+        (",,,,\n,n,x,y,z\n,a,1.5,2250.25,-3\n,b,4,0.125,inf\n", ROWS, COLUMNS),
+        ("x|y|z|note\n$1.50|2 250.25|-3|a\n$4.00|12.5%|inf|b\n", ROWS, COLUMNS),
+        ("n,x,y,z\na,1.5,2250.25,-3\nb,4,0.125,inf\nTotal,5.5,,\n", ROWS, COLUMNS),
         ("site_id,x,y,z\n007,1.5,2250.25,-3\n3,4,0.125,inf\n", ("007", "3"), COLUMNS),
     ],
 )
@@ -98,23 +107,39 @@ def test_pandas_labels_are_kept(write, style, index, columns):
         ("0,1,2\n5,3,4\n", "line 1: '0, 1, 2'.*--header", {"header": True}, [[5, 3, 4]]),
         ("0,1\n5,3\n", r"line 1.*--no-header \(header=False", {"header": False}, [[0, 1], [5, 3]]),
         ("0\n2.5\n", "line 1: '0'", {"header": True}, [[2.5]]),
-        ("site,2019,2020,2021\na,5,3,4\n", "line 1: '2019", {"header": True}, [[5, 3, 4]]),
-        ("site,10,20,50\na,.5,3,4\n", "line 1: '10", {"header": True}, [[0.5, 3, 4]]),
-        ("site,2020,2010\na,5,3\n", "line 1: '2020", {"header": True}, [[5, 3]]),
+        ("site,2019,2020,2021\na,5,3,4\n", "line 1: 'site'", {"header": True}, [[5, 3, 4]]),
+        ("Ayr,10,20,50\nBath,.5,3,4\n", "line 1: '10", {"header": True}, [[0.5, 3, 4]]),
+        ("Ayr,2020,2010\nBath,5,3\n", "line 1: '2020", {"header": True}, [[5, 3]]),
         ('"7","3"\n5,4\n', "line 1: '3' is in quotes", {"header": True}, [[5, 4]]),
         ("name,7,3\na,5,4\n", "line 1: 'name'", {"header": True}, [[5, 4]]),
         (",7,3\n9,5,4\n", "line 1: the empty first cell", {"header": True}, [[5, 4]]),
         ("n,x\n1,9\n2,4\n3,7\n", "line 2: '1'.*ids.*--names", {"names": True}, [[9], [4], [7]]),
         ("11,.5\n25,4\n31,7\n", "line 1: '11'.*ids", {"names": True}, [[0.5], [4], [7]]),
-        ("id,x\n2.5,9\n", "line 2: '2.5'.*under 'id'", {"names": False}, [[2.5, 9]]),
-        ("a,5\nb,6\n7,8\n", "line 3: '7'.*among names", {"names": True}, [[5], [6], [8]]),
+        ("id,x\n2.5,9\n1,4\n", "line 2: '2.5'.*ids", {"names": False}, [[2.5, 9], [1, 4]]),
+        ("store,a\n41,9\n7,4\n", "line 2: '41'.*ids", {"names": True}, [[9], [4]]),
+        ("nr0,a\n41,.9\n7,4\n9,1\n", "line 2: '41'.*ids", {"columns": "a"}, [[0.9], [4], [1]]),
+        ("0.5,1.5,4\n7,2,9\n", "line 1: '0.5, 1.5, 4'", {"header": True}, [[7, 2, 9]]),
+        ("Ayr,907,412,650\nBath,5,3,4\n", "line 1: '907", {"header": True}, [[5, 3, 4]]),
+        ("Hub,7,3\nH1,5,4\n", "line 1: 'Hub'", {"header": True}, [[5, 4]]),
+        (
+            "1,5\n12,25\n3,125\n",
+            "line 1: .*decimal comma",
+            {"decimal": ","},
+            [[1.5], [12.25], [3.125]],
+        ),
+        (
+            "7,50\n2,25\n9,10\n",
+            "line 1: .*decimal comma",
+            {"decimal": "."},
+            [[7, 50], [2, 25], [9, 10]],
+        ),
         ("x,y\n7,8,9\n", "line 2: '7'.*one cell short", {"names": True}, [[8, 9]]),
         ("x;y\n1,234;5\n", "line 2: .*'1,234'.*--decimal", {"decimal": ","}, [[1.234, 5]]),
         ("x;y\n1,234;5\n", "line 2: .*thousands", {"decimal": "."}, [[1234, 5]]),
         ("1.234;5\n", "line 1: .*'1.234'", {"decimal": "."}, [[1.234, 5]]),
         ("1.200\t3.400\n560\t7\n", "line 1: .*'1.200'", {"decimal": ","}, [[1200, 3400], [560, 7]]),
         ("2,5;1.234\n", "line 1: '1.234' in column 2", {"decimal": ","}, [[2.5, 1234]]),
-        ("cost\n1,5\n2,5\n", "line 2: '1'", {"decimal": ","}, [[1.5], [2.5]]),
+        ("cost\n1,5\n2,5\n", "line 2: '1,5'", {"decimal": ","}, [[1.5], [2.5]]),
     ],
 )
 def test_an_option_settles_an_ambiguous_file(write, text, message, options, values):
@@ -131,32 +156,28 @@ def test_an_option_settles_an_ambiguous_file(write, text, message, options, valu
         ("a,NA\nb,5\n", "line 1: 'NA'"),
         ("1O\n5\n", "line 1: '1O'"),
         ("oops,2,9\n4,5,6\n", "line 1: 'oops'"),
-        ("1O,2,9\n4,5,6\n", "line 1: '1O' in column 1"),
+        ("1O,2,9\n4,5,6\n", "line 1: '1O'"),
         (",1,2\n3,4,5\n", "line 1: the empty first cell"),
         ("x,y\nNA,2\n4,5\n", "line 2: 'NA' in column 1"),
-        ("x,y\n,2\n4,5\n", "line 2: '' in column 1"),
-        ("x,y\n$5,2\n$6,5\n", r"line 2: '\$5' in column 1"),
-        ("x,y\nTrue,2\nFalse,5\n", "line 2: 'True' in column 1"),
-        ("5,2\n4x,5\n", "line 2: '4x' in column 1 is not a number.*--names"),
+        ("x,y\n,2\n4,5\n", r"line 2: column 1 \('x'\) is empty; write a number there$"),
+        ("x,y\n5 km,2\n600 m,5\n", "line 2: '5 km' in column 1"),
+        ("x,y\n5,2\nTRUE,5\n", "line 3: 'TRUE' in column 1"),
+        ("5,2\n4x,5\n", "line 2: '4x' in column 1 is not a number"),
         ('"a\nb",5,2\n\nc,4,NA\nd,1,1\n', "line 4: 'NA' in column 3 is not a number"),
-        ("x,y\n5,red\n", "line 2: 'red' in column 2.*can hold text"),
-        ("5,2,9\n4,,6\n", "line 2: column 2 is empty.*inf"),
+        ("x,y\n5,1\n6,shut\n7,shut\n", "line 3: 'shut' in column 2"),
+        ("5,2,9\n4,,6\n", "line 2: column 2 is empty"),
         ("5,2,\n4,5,6\n", "line 1: column 3 is empty"),
-        ("5,2\n,\n4,5\n", "line 2: every cell is empty"),
-        ("5,2,9\n4,5\n", "line 2: '4, 5' has 2 cells, but the table has 3"),
-        ("a,5\nb,4\nc,5,6\n", "line 3: .* has 3 cells, but the table has 2"),
-        ("site,x,\na,5,6\n", "line 1: the header names 2 columns, but line 2 has 3"),
+        ("5,2,9\n4,5\n", "line 2: column 3 is empty"),
+        ("site,x,\na,5,6\n", "line 2 has too many cells"),
+        ("n,x\n" + "a,5\n" * 3000 + "b,c,5,6\n", "line 3002 has too many cells"),
+        ("x;y\n" + "7;5\n" * 3000 + "1.234;5\n", "'1.234' could mark decimals or thousands"),
         ("1,5;2\n3;4.5\n", "line 2: '4.5' in column 2 does not fit the decimal mark"),
         ('a,5\n"b,4\nc,3\n', "line 2: a quote"),
-        ("Costs,,\nx,y,z\n5,2,9\n", "line 1: 'Costs' looks like a title"),
-        ("# Exported today\n# by hand\nx,y,z\n5,2,9\n", "line 1: 'Exported today' .* a title"),
-        ("a,5\nb,4\nTotal,9\n", "line 3: 'Total' looks like a row of totals"),
+        ("a,5\n" * 3000 + '"b,4\nc,3\n', "line 3001: a quote"),
+        ("a,5\nb,4\nTotal,3\n", "line 3: 'Total' looks like a row of totals"),
         ("x,y\n", "line 1: 'x, y' is a header with no rows"),
         ("\n,,\n", "only blank lines"),
-        ("é,5\n".encode("cp1252"), "not UTF-8.*0xe9"),
-        (b"a,5\n" * 5000 + b"\xe9,5\n", "not UTF-8.*0xe9"),
-        ("5,2\n".encode("utf-16"), "not UTF-8"),
-        ("5,2\n".encode("utf-16-le"), "not UTF-8"),
+        (bytes(range(256)) * 9, "not text"),
     ],
     ids=lambda value: repr(value[:24]),
 )
@@ -164,21 +185,124 @@ def test_faulty_text_is_refused_with_its_place(write, text, message):
     assert_refused(write(text), message)
 
 
-def test_text_needs_little_more_memory_than_its_values(write):
-    values = np.random.default_rng(0).random((400, 400))
+@pytest.mark.parametrize("shape", [(600, 600), (1000, 3)])
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"sep": " "}, {"quoting": 1}])
+def test_long_and_wide_tables_are_read_to_the_last_bit(write, shape, style):
+    values = np.random.default_rng(0).normal(size=shape) * 10.0 ** np.arange(-20, 20, 40 / shape[1])
+    names = tuple(f'St. "{row}", x' for row in range(shape[0]))
+    frame = pd.DataFrame(values, names).add_prefix("c").rename_axis("name")
+    assert_table(read_table(write(frame.to_csv(**style))), values, names, tuple(frame.columns))
+
+
+def test_a_wide_table_needs_less_than_three_times_its_values(write):
+    values = np.random.default_rng(0).random((600, 600))
     path = write(pd.DataFrame(values).to_csv())
-    bare = {"delimiter": ",", "skiprows": 1}
-    peaks = []
-    # NumPy's versions differ in how they trace a growing array, so its own reader is the yardstick.
-    for read in lambda: np.loadtxt(path, **bare), lambda: read_table(path):
-        tracemalloc.start()
-        try:
-            table = read()
-            peaks.append(tracemalloc.get_traced_memory()[1])
-        finally:
-            tracemalloc.stop()
-    np.testing.assert_array_equal(table.values, values)
-    assert peaks[1] < peaks[0] + 0.4 * values.nbytes
+    read_table(path)  # Loads the libraries.
+    tracemalloc.start()
+    try:
+        read_table(path)
+        assert tracemalloc.get_traced_memory()[1] < 3 * values.nbytes
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("plain_rows", [0, 60_000])
+@pytest.mark.parametrize("name", ["t.csv", "t.CSV.GZ"])
+def test_the_encoding_is_found_wherever_it_shows(write, encoding, plain_rows, name):
+    data = ("name;x\n" + "Ayr;1\n" * plain_rows + "Sète;2\nCañon City;3\n").encode(encoding)
+    table = read_table(write(gzip.compress(data) if "GZ" in name else data, name))
+    assert table.row_names[-2:] == ("Sète", "Cañon City")
+
+
+def test_another_encoding_can_be_named(write):
+    path = write("Łódź,5\nGdańsk,7\n".encode("cp1250"))
+    assert read_table(path, encoding="cp1250").row_names == ("Łódź", "Gdańsk")
+    assert_refused(path, "cannot decode.*--encoding", encoding="utf-8")
+    assert_refused(path, "unknown encoding", encoding="nonsense")
+    assert_refused(write(gzip.compress(b"5,2\n" * 999)[:-9], "t.csv.gz"), "truncated")
+
+
+MIXED = pd.DataFrame(
+    {
+        "id": [41, 7, 9],
+        "region": ["West", "West", "East"],
+        "name": ["Ayr", "=1+1", "NA"],
+        "x": [0.1, 2.0, 1e-9],
+        "zip": ["02134", "10001", "94110"],
+        "open": [True, False, True],
+        "y": [3, 5, 4],
+    }
+)
+
+
+def save_frame(frame, path):
+    if path.suffix == ".xlsx":
+        options = {"options": {"strings_to_formulas": False}}
+        frame.to_excel(
+            path, index=False, engine="xlsxwriter", engine_kwargs=options, startrow=2, startcol=1
+        )
+    else:
+        (frame.to_parquet if path.suffix == ".parquet" else frame.to_csv)(path, index=False)
+    return path
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
+def test_text_and_ids_are_carried_beside_the_numbers(tmp_path, name):
+    table = read_table(save_frame(MIXED, tmp_path / name))
+    assert_table(table, MIXED[["x", "open", "y"]], tuple(MIXED.name), ("x", "open", "y"))
+    assert table.text == {
+        key: tuple(map(str, MIXED[key])) for key in ("id", "region", "name", "zip")
+    }
+    assert read_table(
+        tmp_path / name, columns="Y,4" if name != "t.xlsx" else "Y,5"
+    ).column_names == ("y", "x")
+
+
+def test_skipped_lines_are_reported(write):
+    table = read_table(write("Spring\nn,x\na,5\nb,7\nTotal,12\n\nby us\n"))
+    assert [part.split()[:2] for part in table.left_out] == [
+        ["line", "1"],
+        ["the", "notes"],
+        ["the", "last"],
+    ]
+
+
+def test_a_parquet_column_of_vectors_is_a_matrix(tmp_path):
+    values = np.random.default_rng(0).random((2, 5), np.float32)
+    pd.DataFrame({"v": list(values)}, ROWS).to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet")
+    np.testing.assert_array_equal(table.values, values, strict=True)
+    assert table.row_names == ROWS
+    pd.DataFrame({"v": [[1.0], [2.0, 3.0]]}).to_parquet(tmp_path / "t.parquet")
+    assert_refused(tmp_path / "t.parquet", "differ in length")
+
+
+def test_a_sheet_is_named_only_among_several_with_numbers(tmp_path):
+    def save(**sheets):
+        with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+            for name, cells in sheets.items():
+                pd.DataFrame({"a": cells}).to_excel(book, sheet_name=name, index=False)
+        return tmp_path / "t.xlsx"
+
+    assert_table(read_table(save(About=["words"], May=["1,5", 2.5])), [[1.5], [2.5]], None, ("a",))
+    assert_refused(save(May=[1], June=[2]), "2 sheets.*--sheet May or --sheet June")
+    assert read_table(tmp_path / "t.xlsx", sheet="june").values == [[2]]
+    assert_refused(tmp_path / "t.xlsx", "no sheet 'July'", sheet="July")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.xlsx", "t.parquet"])
+def test_a_table_too_large_for_memory_is_refused_before_it_is_parsed(write, monkeypatch, name):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**26))
+    text = b"1,1,1,1,1,1,1,1\n" * 2**20 + b'"'  # A parser would stop at this quote.
+    path = write(gzip.compress(text, 1) if "gz" in name else text, name)
+    if name == "t.xlsx":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("xl/worksheets/sheet1.xml", 2 * text)
+    elif name == "t.parquet":
+        pd.DataFrame({"x": np.zeros(2**22, bool)}).to_parquet(path)
+    with pytest.raises(MemoryError, match=f"Reading .*{name} needs"):
+        read_table(path)
 
 
 def save(path, **arrays):
@@ -248,15 +372,30 @@ def test_sparse_matrices_are_refused(tmp_path):
     assert_refused(save(tmp_path / "t.mat", costs=matrix), "'costs' is a sparse matrix")
 
 
+def test_a_matlab_object_does_not_hide_the_matrix_beside_it(tmp_path):
+    def element(kind, data):
+        return np.array([kind, len(data)], "<u4").tobytes() + data.ljust(
+            -(-len(data) // 8) * 8, b"\0"
+        )
+
+    flags = element(6, np.array([17, 0], "<u4").tobytes())  # 17 is the class of opaque objects.
+    names = b"".join(element(1, name) for name in (b"note", b"MCOS", b"string"))
+    path = save(tmp_path / "t.mat", costs=VALUES)
+    path.write_bytes(path.read_bytes() + element(14, flags + names + element(14, b"")))
+    assert_table(read_table(path), VALUES)
+
+
 def test_other_formats_are_refused(write):
     assert_refused(write(b"MATLAB 7.3".ljust(124) + b"\x00\x02IM", "t.mat"), "7.3.*-v7")
-    assert_refused(write(b"PK", "t.xlsx"), "cannot read .xlsx files; save the table as .csv")
+    assert_refused(write(b"PK", "t.xlsx"), "not in .xlsx format")
+    assert_refused(write(b"PAR1", "t.parquet"), "not in .parquet format")
+    assert_refused(write(b"{}", "t.json"), "cannot read .json files; save the table as one of .csv")
 
 
 def test_misplaced_options_are_refused(tmp_path, write):
     path = write("5,2\n")
     assert_refused(path, "--key", key="costs")
-    assert_refused(save(tmp_path / "t.npy", costs=VALUES), "for text files", header=True)
+    assert_refused(save(tmp_path / "t.npy", costs=VALUES), "not for .npy files", header=True)
     with pytest.raises(ValueError, match="decimal"):
         read_table(path, decimal=";")
     with pytest.raises(TypeError, match="header must be True, False or None"):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,11 +13,12 @@ from .._comparison.evaluator import Evaluator, row_sizes
 from .._comparison.isolation import run_isolated
 from .._comparison.peers import peers_for
 from .._memory import require_memory
-from .._points import Points
 from .._solvers import solve_budget, solve_penalized
-from .._sources import source_for
-from .inputs import Data, json_option, relaxation_model, relaxation_options, takes_data
-from .report import print_json, print_table
+from .._sources import checked_costs, source_for
+from .data import Data
+from .inputs import json_option, relaxation_model, relaxation_options, takes_data
+from .output import output_option, write_table
+from .report import print_json, print_reading, print_table, read_field
 
 
 @click.command()
@@ -29,34 +31,56 @@ from .report import print_json, print_table
     show_default=True,
     help="Seconds for each method.",
 )
+@output_option
 @json_option
 def compare(
-    read: Callable[[], Data], tol: float, time_limit: float, as_json: bool, **options: Any
+    read: Callable[[], Data],
+    tol: float,
+    time_limit: float,
+    output: Path | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Time us, the paper's ADMM and cvxpy's solvers on one problem.
 
     Each method's answer is made feasible and measured against the same proven bound.
     """
     solver, model = relaxation_model(**options)
-    costs = _as_matrix(read().costs)
+    data = read()
+    if data.weights is not None and model.get("norm") == 2:
+        raise click.UsageError("--weight is not defined for --norm 2")
+    if data.penalties is not None:
+        model["penalty"] = data.penalties
+    costs = _as_matrix(data)
     _compile_kernels(costs.dtype)
     evaluator = Evaluator(costs, time_limit, **model)
+    if data.reading:
+        print_reading(data.reading, err=as_json)
     ours = solver(costs, **model, tol=tol, time_limit=time_limit)
     levels = row_sizes(ours.assignment, model.get("norm") == 2)
     methods = [_scored(evaluator, "sparse-select", ours.status, ours.seconds, levels)]
     for peer in peers_for(model):
         click.echo(f"running {peer} for up to {time_limit:g} s", err=True)
         methods.append(_scored(evaluator, peer, *run_isolated(peer, costs, model, tol, time_limit)))
+    bound = evaluator.lower_bound
     if as_json:
-        print_json({"shape": costs.shape, "lower_bound": evaluator.lower_bound, "methods": methods})
-        return
-    click.echo(
-        f"{costs.shape[0]} candidates x {costs.shape[1]} targets, "
-        f"proven lower bound {evaluator.lower_bound:.10g}\n"
-    )
+        print_json(
+            {"shape": costs.shape, "lower_bound": bound, "methods": methods} | read_field(data)
+        )
+    else:
+        rows, width = costs.shape
+        click.echo(f"{rows} candidates x {width} targets, proven lower bound {bound:.10g}\n")
+        _print_methods(methods, ours.seconds)
+    if output:
+        import pandas
+
+        write_table(pandas.DataFrame(methods), output)
+
+
+def _print_methods(methods: list[dict[str, Any]], our_seconds: float) -> None:
     lines = [["method", "status", "seconds", "vs ours", "objective", "gap"]]
     for method in methods:
-        ratio = method["seconds"] and method["seconds"] / ours.seconds
+        ratio = method["seconds"] and method["seconds"] / our_seconds
         values = method["seconds"], ratio, method["objective"], method["gap"]
         forms = "{:.4f}", "{:,.1f}x", "{:.10g}", "{:.1e}"
         cells = [
@@ -66,13 +90,16 @@ def compare(
     print_table(lines, text_columns=2)
 
 
-def _as_matrix(costs: Any) -> Array:
-    """The peers need one, and so we get the same."""
-    if not isinstance(costs, Points):
-        return costs
-    count = costs.shape[0]
-    require_memory(8 * count**2, f"the matrix of distances between {count:,} points")
-    return source_for(costs).gather(np.arange(count))
+def _as_matrix(data: Data) -> Array:
+    """The peers need a dense matrix with the weights multiplied in, and so we get the same."""
+    if isinstance(data.costs, np.ndarray) and data.weights is None:
+        return data.costs
+    rows, width = data.costs.shape
+    require_memory(16 * rows * width, f"the matrix of {rows:,} x {width:,} costs")
+    costs = source_for(checked_costs(data.costs)).gather(np.arange(rows)).astype(float, copy=False)
+    if data.weights is not None:  # A forbidden pair stays forbidden at weight 0.
+        np.multiply(costs, data.weights, out=costs, where=costs < np.inf)
+    return costs
 
 
 def _compile_kernels(dtype: np.dtype[Any]) -> None:

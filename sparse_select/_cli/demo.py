@@ -1,13 +1,16 @@
 """`sparse-select demo`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
 
+from .._map import map_of
 from .._points import Points
 from .._select import select
-from .inputs import Data, json_option
+from .data import Data
+from .inputs import json_option
 from .plot import plot_option, write_plot
 from .report import print_selection
 
@@ -42,4 +45,5 @@ def demo(plot: Path | None, as_json: bool) -> None:
             f"{_DEPOTS} depots cost less than {bound:.10g}."
         )
     if plot:
-        write_plot(selection, data, plot)
+        points = map_of(data.costs, selection.indices, np.ones(_CUSTOMERS))
+        write_plot(replace(selection, _map=points), data, plot)

@@ -3,19 +3,27 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import fields
 from typing import Any
 
 import click
 
 from .._calls import DEFAULT_MAX_ITER
 from .._devices import import_cupy
-from .._points import METRICS, Points
+from .._points import METRICS
 from .._solvers import DEFAULT_TOL, set_num_threads, solve_budget, solve_penalized
-from .._tables import read_table
+from .._tables.read import read_sheet, suited_to
+from .data import Choices, Data
+from .output import require_new_files
+from .read_matrix import read_matrix
+from .read_pairs import read_pairs
+from .read_points import read_points
 
 Command = Callable[..., None]
 _FILE = click.Path(exists=True, dir_okay=False)
+_PAIR_OPTIONS = "candidate_column", "target_column", "cost_column"
+_FOR_POINTS = "candidates", "lat", "lon", "metric", "radians"
+_FOR_COSTS = *_PAIR_OPTIONS, "transpose", "same_places", "symmetric", "similarities"
 
 
 def _gpu(name: str) -> int | None:
@@ -33,19 +41,66 @@ def _all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
     return lambda command: functools.reduce(lambda to, add: add(to), reversed(options), command)
 
 
+def _number_or_column(context: Any, option: Any, text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def _column(name: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar="COL", help=text)
+
+
+def _flag(name: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, is_flag=True, help=text)
+
+
 _data_options = _all_of(
+    click.option("--points", type=_FILE, help="A table with one point on each row."),
     click.option("--costs", type=_FILE, help="A table of costs, candidates x targets."),
-    click.option("--points", type=_FILE, help="A table of points, one a row, in place of --costs."),
-    click.option("--metric", type=click.Choice(METRICS), help="For --points. [default: euclidean]"),
-    click.option("--key", help="The array to read from a .npz or .mat file."),
+    click.option("--candidates", type=_FILE, help="Sites other than the --points themselves."),
+    click.option("--columns", metavar="A,B,C..F", help="The columns of coordinates, or of costs."),
+    _column("--lat", "The column of latitudes."),
+    _column("--lon", "The column of longitudes."),
+    _column("--name", "The column that names the rows."),
+    _column("--weight", "The column, or the row, of the targets' weights."),
+    click.option(
+        "--metric",
+        type=click.Choice(METRICS),
+        help="[default: great_circle for latitudes and longitudes, else euclidean]",
+    ),
+    click.option("--radians/--degrees", default=None, help="The unit of --lat and --lon."),
+    click.option(
+        "--transpose/--no-transpose",
+        default=None,
+        help="Whether the rows of --costs are the targets.",
+    ),
+    _column("--candidate-column", "For --costs with one pair on each line: its candidate,"),
+    _column("--target-column", "its target,"),
+    _column("--cost-column", "and its cost."),
+    _flag("--same-places", "The candidates and targets of --costs are the same places."),
+    _flag("--symmetric", "They are, and each cost holds both ways."),
+    _flag("--similarities", "The values of --costs are similarities: larger is better."),
+    _flag("--as-is", "Take every row and column of numbers as it stands, without asking."),
     click.option("--header/--no-header", default=None, help="Whether line 1 names the columns."),
     click.option("--names/--no-names", default=None, help="Whether column 1 names the rows."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The file's decimal mark."),
+    click.option("--encoding", metavar="NAME", help="[default: UTF-8, UTF-16 or Windows-1252]"),
+    click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook."),
+    click.option("--candidates-sheet", metavar="NAME", help="The same, for --candidates."),
+    click.option("--key", help="The array to read from a .npz or .mat file."),
     click.option("--threads", type=click.IntRange(1), help="[default: all CPUs]"),
+)
+penalty_option = click.option(
+    "--penalty",
+    metavar="X|COL",
+    callback=_number_or_column,
+    help="The price of a row, in place of a count: a number, or a column of the candidates.",
 )
 relaxation_options = _all_of(
     click.option("--budget", type=float, help="How many rows may be open."),
-    click.option("--penalty", type=float, help="The price of a row, in place of --budget."),
+    penalty_option,
     click.option("--norm", type=click.Choice(["inf", "2"]), help="For --penalty. [default: inf]"),
     click.option("--tol", default=DEFAULT_TOL, show_default=True, help="The gap to prove."),
 )
@@ -68,70 +123,70 @@ device_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-@dataclass(frozen=True)
-class Data:
-    costs: Any  # A matrix, or `Points`.
-    row_names: tuple[str, ...] | None = None
-    column_names: tuple[str, ...] | None = None
-
-    def costs_on(self, gpu: int | None) -> Any:
-        if gpu is None:
-            return self.costs
-        cupy = import_cupy()
-        with cupy.cuda.Device(gpu):
-            if isinstance(self.costs, Points):
-                return Points(cupy.asarray(self.costs.candidates), metric=self.costs.metric)
-            return cupy.asarray(self.costs)
-
-    def with_rows_resolved(self, keywords: dict[str, Any]) -> dict[str, Any]:
-        """`keyword_options`, as the solvers take them."""
-        return keywords | {
-            key: list(map(self._row, keywords[key])) for key in ("include", "exclude")
-        }
-
-    def _row(self, label: str) -> int:
-        if self.row_names is None:
-            if not label.isdecimal():
-                raise ValueError(f"the table has no row names, so {label!r} must be a row's number")
-            return int(label)
-        if (count := self.row_names.count(label)) != 1:
-            raise ValueError(f"{count or 'no'} rows of the table are named {label!r}")
-        return self.row_names.index(label)
-
-
 def takes_data(command: Command) -> Command:
-    """Add the options that name a file. `command` gets a function that reads it as `Data`."""
+    """Add the options that describe the input. `command` gets a function that reads it."""
 
     @_data_options
     @functools.wraps(command)
-    def run(
-        costs: str | None,
-        points: str | None,
-        metric: str | None,
-        threads: int | None,
-        **others: Any,
-    ) -> None:
-        if (costs is None) == (points is None):
-            raise click.UsageError("give either --costs or --points")
-        if metric and not points:
-            raise click.UsageError("--metric goes with --points")
-        set_num_threads(threads)
-        layout = {name: others.pop(name) for name in ("key", "header", "names", "decimal")}
+    def run(**options: Any) -> None:
+        _check_combination(options)
+        set_num_threads(options.pop("threads"))
+        costs, points, sites = (options.pop(name) for name in ("costs", "points", "candidates"))
+        require_new_files([options.get("output"), options.get("plot")], [costs, points, sites])
+        layout = {
+            name: options.pop(name)
+            for name in ("header", "names", "decimal", "encoding", "sheet", "key")
+        }
+        sites_sheet, penalty = options.pop("candidates_sheet"), options["penalty"]
+        known = {
+            "names": layout["names"],
+            "exclude": options.get("exclude", ()),
+            "penalty_column": penalty if isinstance(penalty, str) else None,
+        }
+        others = [field.name for field in fields(Choices) if field.name not in known]
+        choices = Choices(**known, **{name: options.pop(name) for name in others})
 
         def read() -> Data:
-            table = read_table(costs or str(points), **layout)
             if costs:
-                return Data(table.values, table.row_names, table.column_names)
-            located = Points(table.values, metric=metric or "euclidean")
-            return Data(located, table.row_names, table.row_names)
+                reader = read_pairs if choices.cost_column else read_matrix
+                return reader(read_sheet(costs, **layout), choices)
+            if not sites:
+                return read_points(read_sheet(points, **layout), None, choices)
+            # The two files may differ in format, so each takes the options that suit it.
+            table = read_sheet(points, **suited_to(points, layout))
+            candidates = read_sheet(sites, **suited_to(sites, layout) | {"sheet": sites_sheet})
+            return read_points(table, candidates, choices)
 
-        command(read, **others)
+        command(read, **options)
 
     return run
 
 
+def _check_combination(options: dict[str, Any]) -> None:
+    def given(*names: str) -> list[str]:
+        return [f"--{name.replace('_', '-')}" for name in names if options[name]]
+
+    if len(given("costs", "points")) != 1:
+        raise click.UsageError("give either --costs or --points")
+    if odd := given(*(_FOR_COSTS if options["points"] else _FOR_POINTS)):
+        raise click.UsageError(
+            f"{odd[0]} goes with {'--costs' if options['points'] else '--points'}"
+        )
+    if options["candidates_sheet"] and not options["candidates"]:
+        raise click.UsageError("--candidates-sheet goes with --candidates")
+    if given("lat", "lon") and given("lat", "lon", "columns") != ["--lat", "--lon"]:
+        raise click.UsageError("give both --lat and --lon, or else --columns")
+    if pair := given(*_PAIR_OPTIONS):
+        if len(pair) < 3:
+            raise click.UsageError(
+                "give all of --candidate-column, --target-column and --cost-column"
+            )
+        if odd := given("columns", "name", "transpose"):
+            raise click.UsageError(f"{odd[0]} does not go with {pair[0]}")
+
+
 def relaxation_model(
-    budget: float | None, penalty: float | None, norm: str | None
+    budget: float | None, penalty: float | str | None, norm: str | None
 ) -> tuple[Callable[..., Any], dict[str, Any]]:
     """The solver that `relaxation_options` ask for, and its arguments."""
     if budget is not None and penalty is None and not norm:

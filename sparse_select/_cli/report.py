@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import click
 import numpy as np
 
-from .._results import Selection, Solution
-from .inputs import Data
+from .._results import Checkpoint, Selection, Solution
+from .._solver.progress import Bar, Progress
+from .._text import listing, printable
+from .data import Data, Reading
 
 _VISIBLE_LEVEL = 5e-5  # Smaller levels would print as zero.
 
@@ -28,6 +31,44 @@ def print_json(fields: dict[str, Any]) -> None:
     click.echo(json.dumps(fields, default=np.ndarray.tolist, allow_nan=False))
 
 
+def print_reading(reading: Reading, *, err: bool = False) -> None:
+    unit = " (km)" if reading.metric == "great_circle" else ""
+    form = {"points": "coordinates", "matrix": "costs", "pairs": "pairs"}[reading.form]
+    lines = [
+        ("read", reading.file),
+        ("candidates", reading.candidates),
+        (form, listing(reading.columns, 12)),
+        ("metric", reading.metric and reading.metric + unit),
+        ("names", reading.name),
+        ("weights", reading.weight),
+        ("penalties", reading.penalty),
+        ("left out", listing(reading.left_out, 12) or "nothing"),
+        *(("note", note) for note in reading.notes),
+    ]
+    for key, text in lines:
+        if text:
+            click.echo(f"{key:<11}  {printable(text)}", err=err)
+    click.echo(err=err)
+
+
+class Announcement(Progress):
+    """Say what was read once the problem has passed its checks, so that an error stands alone."""
+
+    def __init__(self, data: Data, verbose: bool, as_json: bool) -> None:
+        self._reading = data.reading if verbose or not as_json else None
+        self._as_json, self._bar = as_json, Bar(1) if verbose else Progress()
+
+    def started(self) -> None:
+        if self._reading:
+            print_reading(self._reading, err=self._as_json)
+
+    def checkpoint(self, checkpoint: Checkpoint, gap: float) -> None:
+        self._bar.checkpoint(checkpoint, gap)
+
+    def close(self) -> None:
+        self._bar.close()
+
+
 def print_solution(solution: Solution, data: Data, as_json: bool) -> None:
     if as_json:
         print_json(_fields(solution) | _names(data))
@@ -42,7 +83,7 @@ def print_solution(solution: Solution, data: Data, as_json: bool) -> None:
 def print_selection(selection: Selection, data: Data, as_json: bool) -> None:
     rows, labels = selection.indices, selection.labels
     if as_json:
-        plain = "status", "indices", "labels", "cost", "lower_bound", "gap", "seconds"
+        plain = "status", "indices", "labels", "cost", "lower_bound", "gap", "seconds", "loads"
         names = data.row_names and [data.row_names[row] for row in rows]
         relaxation = _fields(selection.relaxation)
         print_json(
@@ -51,7 +92,11 @@ def print_selection(selection: Selection, data: Data, as_json: bool) -> None:
         return
     _print_summary(selection, selection.relaxation, "cost", selection.cost)
     outliers, *served = np.bincount(labels + 1, minlength=rows.size + 1)
-    _print_rows(data, rows, {"targets served": "{}"}, served)
+    if data.weights is None:
+        _print_rows(data, rows, {"targets served": "{}"}, served)
+    else:
+        forms = {"targets served": "{}", "weight served": "{:,.10g}"}
+        _print_rows(data, rows, forms, served, selection.loads)
     if outliers:
         click.echo(f"\nunserved targets: {outliers}")
 
@@ -82,13 +127,12 @@ def _print_rows(data: Data, rows: Any, forms: dict[str, str], *columns: Any) -> 
     print_table(lines, text_columns=1 if names else 0)
 
 
-def printable(name: str) -> str:
-    """Keep a file's control characters from acting on the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
-
-
 def _names(data: Data) -> dict[str, Any]:
-    return {"row_names": data.row_names, "column_names": data.column_names}
+    return {"row_names": data.row_names, "column_names": data.column_names} | read_field(data)
+
+
+def read_field(data: Data) -> dict[str, Any]:
+    return {"read": data.reading and asdict(data.reading)}
 
 
 def _picked(result: Solution | Selection, names: Sequence[str]) -> dict[str, Any]:

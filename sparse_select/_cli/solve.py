@@ -1,12 +1,13 @@
 """`sparse-select solve`."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
+from .data import Data
 from .inputs import (
-    Data,
     device_option,
     json_option,
     keyword_options,
@@ -14,7 +15,9 @@ from .inputs import (
     relaxation_options,
     takes_data,
 )
-from .report import print_solution
+from .output import output_option
+from .plan import Plan
+from .report import Announcement, print_solution
 
 
 @click.command()
@@ -22,21 +25,29 @@ from .report import print_solution
 @relaxation_options
 @keyword_options
 @device_option
+@output_option
 @json_option
 def solve(
     read: Callable[[], Data],
     budget: float | None,
-    penalty: float | None,
+    penalty: float | str | None,
     norm: str | None,
     device: int | None,
+    output: Path | None,
     as_json: bool,
     **keywords: Any,
 ) -> None:
     """Solve the relaxation, with a proven bound.
 
-    A ROW is a name if the table names its rows, and otherwise a number from 0.
+    A COL is a heading, or a number from 1. A ROW is a name, or row:N with a number from 0.
     """
     solver, model = relaxation_model(budget, penalty, norm)
     data = read()
-    solution = solver(data.costs_on(device), **model, **data.with_rows_resolved(keywords))
-    print_solution(solution, data, as_json)
+    plan = Plan(data, output) if output else None
+    keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
+    solution = solver(data.costs_on(device), **data.resolved(model | keywords))
+    try:  # The file comes first, as a closed pipe would end the program.
+        if plan:
+            plan.write_solution(solution)
+    finally:
+        print_solution(solution, data, as_json)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from sparse_select_kernels.cpu.interrupts import holding_interrupts
-from sparse_select_kernels.cpu.solver.bound import in_user_units
 
 from .._arguments import Batch
 from .._calls import DEFAULT_MAX_ITER
@@ -47,6 +46,6 @@ class Evaluator:
         """The objective and gap that these `row_sizes` lead to."""
         certificate = Certificate(self._problem, self._cover)
         certificate.offer_levels(sizes)
-        objective = in_user_units(self._problem.terms, certificate.upper, 0.0, 0.0)[0]
+        objective = self._problem.in_user_units(certificate.upper, 0.0, 0.0)[0]
         excess = max(objective - self.lower_bound, 0.0)
         return objective, excess / (objective - self._floor) if excess else 0.0

@@ -45,7 +45,8 @@ def _work(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C for both.
     try:
         # Imports and compilation stay off the clock.
-        run_peer(peer, np.zeros((2, 2)), model, tol, 1.0)
+        toy = model | ({"penalty": 1.0} if "penalty" in model else {})
+        run_peer(peer, np.zeros((2, 2)), toy, tol, 1.0)
         sender.send(None)
         started = time.perf_counter()
         status, assignment = run_peer(peer, costs, model, tol, time_limit)

@@ -5,19 +5,18 @@ import time
 
 import numpy as np
 
-from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.fill import score_fill
 
 from .._checks import Array
-from .._results import Checkpoint, Selection, Status
-from .._solver.driver import Relaxation
+from .._results import Checkpoint, Entries, Selection, Status
+from .._solver.driver import Relaxation, find_cover
 from .._solver.jobs import Job, problem_of
 from .._solver.problem import Problem
 from .._solver.progress import Progress
 from . import tuning
+from .assignment import assign
 from .generations import Generations
 from .incumbent import Incumbent
-from .labels import cheapest_rows
 from .neighbourhood import Neighbourhood
 from .rounding import highest_levels
 
@@ -28,17 +27,22 @@ def select_subset(
     """`earlier_rows` are those of the `Selection` that warm-starts the job, if one does."""
     problem, limits = problem_of(job.task), job.limits
     tol, deadline, history = limits.tol, limits.deadline, []
-    relaxation = Relaxation(problem, limits, job.warm_start, progress)
+    progress.started()
+    known = job.warm_start.levels if job.warm_start else None
+    if earlier_rows is not None:
+        known = np.bincount(earlier_rows, minlength=problem.row_count).astype(float)
+    cover = find_cover(problem, limits, known, whole_rows=True)
+    relaxation = Relaxation(problem, cover, limits, job.warm_start, progress)
     certificate = relaxation.certificate
 
     def record(cost: float) -> None:
-        values = in_user_units(problem.terms, cost, certificate.lower, certificate.floor)
+        values = problem.in_user_units(cost, certificate.lower, certificate.floor)
         history.append(Checkpoint(limits.iterations, limits.seconds, *values[:2]))
         progress.checkpoint(history[-1], certificate.gap_of(cost))
 
     best, random = Incumbent(problem, certificate, record), np.random.default_rng(seed)
-    if earlier_rows is not None:
-        _offer_rounding(best, np.bincount(earlier_rows, minlength=problem.row_count))
+    if known is not None and earlier_rows is not None:
+        _offer_rounding(best, known)
     near = _descend_from(best, relaxation.levels, random)
 
     if deadline < math.inf:
@@ -54,7 +58,7 @@ def select_subset(
         raise RuntimeError(
             "the search found no subset that serves every target through allowed pairs, and the "
             "relaxation does not prove that there is none; raise k or time_limit, "
-            "or pass outlier_cost"
+            f"or pass outlier_cost{problem.source.infeasible_hint}"
         )
 
     def is_settled() -> bool:
@@ -66,14 +70,24 @@ def select_subset(
     limit = relaxation.run(is_settled) or (Status.TIME_LIMIT if was_cut_short else None)
     limits.tol = tol
     record(best.cost)
-    indices = _indices(problem, best.chosen)
-    labels = cheapest_rows(problem.source, indices, problem.terms.outlier[: problem.width])
+    indices, terms, width = _indices(problem, best.chosen), problem.terms, problem.width
+    served = assign(problem.source, indices, terms.outlier[:width], int(terms.coverage))
+    demand = np.repeat(terms.weight[:width], served.counts)
     last = history[-1]
     return Selection(
-        Status.OPTIMAL if best.gap <= tol else limit or Status.FEASIBLE,
-        indices, labels, last.objective, last.lower_bound, best.gap,
-        limits.seconds, tuple(history), relaxation.solution(limit),
-    )  # fmt: skip
+        status=Status.OPTIMAL if best.gap <= tol else limit or Status.FEASIBLE,
+        indices=indices,
+        labels=served.labels,
+        cost=last.objective,
+        lower_bound=last.lower_bound,
+        gap=best.gap,
+        seconds=limits.seconds,
+        history=tuple(history),
+        relaxation=relaxation.solution(limit),
+        target_costs=served.costs,
+        loads=np.bincount(served.places, demand, indices.size).astype(float),
+        _entries=Entries(served.counts, indices[served.places], np.ones(served.places.size)),
+    )
 
 
 def _offer_rounding(best: Incumbent, levels: Array) -> Array:

@@ -22,7 +22,7 @@ class Certificate:
         self.floor, self.prices = 0.0, np.zeros(problem.ceiling.size)
         self.gains = np.zeros(problem.row_count)
         self.floor_prices, self._rounding = self.prices, 0.0
-        self.lower = float(terms.penalty[terms.forced].sum())
+        self.lower = 0.0
         if terms.coverage > 1:
             fill = problem.fill(self.levels)[1]
             self.floor, self.floor_prices = float(fill.excess.sum()), problem.padded(fill.marginal)

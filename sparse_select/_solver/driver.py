@@ -1,5 +1,6 @@
 """The main loop, shared by every convex problem and every cost source."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -13,14 +14,16 @@ from .limits import Limits
 from .problem import Problem
 from .progress import Progress
 from .search import Search
-from .solution import build_solution, in_user_units
+from .solution import build_solution
 from .start import first_levels, first_prices, warm_prices
 
 
 def solve(
     problem: Problem, limits: Limits, warm_start: Solution | None, progress: Progress
 ) -> Solution:
-    relaxation = Relaxation(problem, limits, warm_start, progress)
+    progress.started()
+    cover = find_cover(problem, limits, warm_start.levels if warm_start else None)
+    relaxation = Relaxation(problem, cover, limits, warm_start, progress)
     return relaxation.solution(relaxation.run(lambda: relaxation.certificate.gap <= limits.tol))
 
 
@@ -28,10 +31,16 @@ class Relaxation:
     """A solve that can pause and go on. `levels` are the last iterate's, not always feasible."""
 
     def __init__(
-        self, problem: Problem, limits: Limits, warm_start: Solution | None, progress: Progress
+        self,
+        problem: Problem,
+        cover: Array | None,
+        limits: Limits,
+        warm_start: Solution | None,
+        progress: Progress,
     ) -> None:
+        """`cover` is from `find_cover`."""
         self._problem, self._limits, self._progress = problem, limits, progress
-        self.certificate = Certificate(problem, find_cover(problem, limits))
+        self.certificate = Certificate(problem, cover)
         self._rounds = _rounds(problem, self.certificate, limits, warm_start)
         self.history: list[Checkpoint] = []
         self._round()
@@ -43,7 +52,7 @@ class Relaxation:
 
     def _checkpoint(self) -> Checkpoint:
         best = self.certificate
-        values = in_user_units(self._problem.terms, best.upper, best.lower, best.floor)
+        values = self._problem.in_user_units(best.upper, best.lower, best.floor)
         return Checkpoint(self._limits.iterations, self._limits.seconds, *values[:2])
 
     def run(self, is_done: Callable[[], bool]) -> Status | None:
@@ -105,10 +114,13 @@ def _offer_levels(problem: Problem, certificate: Certificate, search: Search) ->
         certificate.offer_levels(levels, caps, snap=tuning.NEARLY_WHOLE)
 
 
-def find_cover(problem: Problem, limits: Limits) -> Array | None:
+def find_cover(
+    problem: Problem, limits: Limits, known: Array | None = None, *, whole_rows: bool = False
+) -> Array | None:
     """Levels that serve every target, with at least half the budget to spare that any can.
 
     Forbidden pairs can leave iterates short of a column for ever; mixed with these they are not.
+    `known` levels are tried first. `whole_rows` words the errors for `select`.
     """
     terms = problem.terms
     if not problem.may_go_short.any() or terms.budget == np.inf:
@@ -118,23 +130,30 @@ def find_cover(problem: Problem, limits: Limits) -> Array | None:
     )
     covering = Problem(problem.source, count_rows, problem.allowed)
     certificate, budget = Certificate(covering), terms.budget + terms.forced.sum()
+    if known is not None:
+        certificate.score(np.maximum(known * problem.allowed, terms.forced), None)
+    included = float(terms.forced.sum())  # They are outside the covering problem's objective.
+    remedy = f"or pass outlier_cost{problem.source.infeasible_hint}"
     tol, limits.tol = limits.tol, 0.0
     for _ in _rounds(covering, certificate, limits, None):
-        if certificate.lower > budget * (1 + 0.5 * tuning.BUDGET_ROUNDING):
+        least, enough = certificate.lower + included, certificate.upper + included
+        if least > budget * (1 + 0.5 * tuning.BUDGET_ROUNDING):
+            name = "k" if whole_rows else "budget"
+            if whole_rows:
+                least = math.ceil(least * (1 - 0.25 * tuning.BUDGET_ROUNDING))
             raise InfeasibleError(
-                f"the forbidden pairs need a budget of at least {certificate.lower:.10g} to serve "
-                f"every target, but it is {budget:g}; raise it, or pass outlier_cost"
+                f"the forbidden pairs need a {name} of at least {least:.10g} to serve every "
+                f"target, but it is {budget:g}; that is a lower bound, so more may be needed; "
+                f"raise it, {remedy}"
             )
-        fits = certificate.upper <= budget * (1 + tuning.BUDGET_ROUNDING)
+        fits = enough <= budget * (1 + tuning.BUDGET_ROUNDING)
         is_settled = certificate.gap <= tuning.BUDGET_ROUNDING or limits.reached()
-        if fits and (
-            is_settled or budget - certificate.upper >= 0.5 * (budget - certificate.lower)
-        ):
+        if fits and (is_settled or budget - enough >= 0.5 * (budget - least)):
             break
         if limit := limits.reached():
             raise RuntimeError(
                 f"{limit} was reached before the forbidden pairs gave either a feasible point or "
-                "a proof that there is none; raise that limit or the budget, or pass outlier_cost"
+                f"a proof that there is none; raise that limit or the budget, {remedy}"
             )
     limits.tol = tol
     return certificate.levels

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sparse_select_kernels.cpu.interrupts import deliver_interrupts
-from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.subsets import best_subset
 
 from .._checks import Array
@@ -86,9 +85,7 @@ class _Descent:
         problem = problem_of(self._job.task)
         best = Certificate(problem)
         best.offer_levels(levels, snap=0.0)
-        return _Point(
-            best.levels, in_user_units(problem.terms, best.upper, 0.0, 0.0)[0], best.entries
-        )
+        return _Point(best.levels, problem.in_user_units(best.upper, 0.0, 0.0)[0], best.entries)
 
     def linearised(self) -> Job:
         task = self._job.task

@@ -8,12 +8,15 @@ import numpy as np
 
 from sparse_select_kernels.cpu.jit import Array
 from sparse_select_kernels.cpu.solver import scans, start
+from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.fill import Fill, open_rows
 from sparse_select_kernels.cpu.solver.lists import Pairs
 from sparse_select_kernels.cpu.solver.terms import Terms
 
 from .._errors import InfeasibleError
 from .._sources.seam import CostSource
+
+_ROUNDED_DOWN = 1 - 2.0**-50
 
 
 class Problem:
@@ -24,7 +27,12 @@ class Problem:
         (self.row_count, self.width), self.backend = source.shape, source.backend
         lowest, highest, finite = source.summarise(self.rows)
         must_cover = terms.outlier[: self.width] == np.inf
-        _check_coverage(terms, must_cover, finite)
+        _check_coverage(terms, must_cover, finite, source.infeasible_hint)
+
+        # Every feasible point pays the included rows' penalties, so they must not dilute the gap.
+        self._included_penalty = float(terms.penalty[terms.forced].sum())
+        if self._included_penalty:
+            terms = terms._replace(penalty=np.where(terms.forced, 0.0, terms.penalty))
 
         offset = np.zeros(terms.weight.size)
         offset[: self.width] = np.minimum(lowest, terms.outlier[: self.width])
@@ -37,6 +45,12 @@ class Problem:
         # Stands in for the usual price while every price is zero.
         self.scale = float(min(self.ranges.max() or np.inf, terms.penalty.max() or np.inf))
         self.scale = self.scale if self.scale < np.inf else 1.0
+
+    def in_user_units(self, upper: float, lower: float, floor: float) -> tuple[float, float, float]:
+        """An excess objective, bound and floor, with what every feasible point pays added back."""
+        upper, lower, floor = in_user_units(self.terms, upper, lower, floor)
+        paid = self._included_penalty
+        return upper + paid, max(lower + paid * _ROUNDED_DOWN, floor + paid), floor + paid
 
     def limits(self, caps: Array) -> Array:
         """The raw costs that correspond to the excess costs `caps`."""
@@ -89,8 +103,8 @@ class Problem:
         return result
 
 
-def _check_coverage(terms: Terms, must_cover: Array, finite: Array) -> None:
-    remedy = "pass outlier_cost to let targets go unserved"
+def _check_coverage(terms: Terms, must_cover: Array, finite: Array, hint: str) -> None:
+    remedy = f"pass outlier_cost to let targets go unserved{hint}"
     if (short := np.flatnonzero(must_cover & (finite < terms.coverage))).size:
         raise InfeasibleError(
             f"column {short[0]} has {finite[short[0]]:.0f} allowed rows with a finite cost, "

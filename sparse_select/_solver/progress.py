@@ -1,14 +1,20 @@
 """Live progress on standard error."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
 from .._results import Checkpoint
 
+_SECONDS_PER_LINE = 5
+
 
 class Progress:
     """Reports nothing; `shown` gives the kind that does."""
+
+    def started(self) -> None:
+        """Hear that a problem has passed its checks."""
 
     def checkpoint(self, checkpoint: Checkpoint, gap: float) -> None:
         pass
@@ -16,8 +22,23 @@ class Progress:
     def solved(self) -> None:
         pass
 
+    def close(self) -> None:
+        pass
 
-class _Bar(Progress):
+
+def _can_redraw() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
+class _Lines:
+    """Standard error for a log file: each redrawing of the bar becomes a line."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+
+class Bar(Progress):
     """It appears with the first report, so that an error in the input stands alone."""
 
     def __init__(self, problems: int) -> None:
@@ -29,7 +50,8 @@ class _Bar(Progress):
 
         if self._bar is None:
             form = "{desc}" if self._problems == 1 else None
-            self._bar = tqdm(desc=text, total=self._problems, bar_format=form, miniters=0)
+            style = {} if _can_redraw() else {"file": _Lines(), "mininterval": _SECONDS_PER_LINE}
+            self._bar = tqdm(desc=text, total=self._problems, bar_format=form, miniters=0, **style)
         self._bar.set_description_str(text, refresh=False)
         self._bar.update(solved)
 
@@ -50,9 +72,9 @@ class _Bar(Progress):
 
 
 @contextmanager
-def shown(verbose: bool, problems: int) -> Iterator[Progress]:
-    if not verbose:
-        yield Progress()
-        return
-    with closing(_Bar(problems)) as bar:
-        yield bar
+def shown(verbose: bool | Progress, problems: int) -> Iterator[Progress]:
+    """The command line passes a `Progress` of its own as `verbose`."""
+    if not isinstance(verbose, Progress):
+        verbose = Bar(problems) if verbose else Progress()
+    with closing(verbose) as progress:
+        yield progress

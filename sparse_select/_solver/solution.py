@@ -1,6 +1,5 @@
 """From excess objectives and prices back to the caller's units."""
 
-from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.fill import largest_shares
 
 from .._results import Checkpoint, Solution, Status
@@ -13,7 +12,7 @@ def build_solution(
 ) -> Solution:
     terms, entries = problem.terms, certificate.entries
     levels = largest_shares(terms, entries.rows, entries.shares)
-    values = in_user_units(terms, certificate.upper, certificate.lower, certificate.floor)
+    values = problem.in_user_units(certificate.upper, certificate.lower, certificate.floor)
     prices = (certificate.prices + terms.weight * terms.offset)[: problem.width]
     last = history[-1]
     return Solution(

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array, is_sparse, numeric_matrix, read_only, stored_copy, stored_type
+from .._checks import (
+    EXACT_INTEGERS,
+    Array,
+    is_sparse,
+    numeric_matrix,
+    read_only,
+    require_exact_floats,
+    stored_copy,
+    stored_type,
+)
 from .._devices import is_on_gpu
 from .._points import Points
 from .dense import DenseCosts
@@ -30,6 +39,9 @@ def checked_costs(costs: Any) -> Any:
 
             return DaskCosts(costs)
     array = numeric_matrix(costs, "costs", _MATRIX)
+    # A few huge integers stand for forbidden pairs, and may be rounded. A huge offset may not.
+    if array.dtype.kind in "iu" and abs(int(array.min())) > EXACT_INTEGERS:
+        require_exact_floats(array, "costs")
     dtype = stored_type(array.dtype)
     is_host = isinstance(array, np.ndarray)
     if (

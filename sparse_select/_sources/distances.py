@@ -19,6 +19,7 @@ _FORMS = {
     "sqeuclidean": measure.SQUARED,
     "cosine": measure.HALF_SQUARED,  # Of unit vectors, which keeps small angles accurate.
     "manhattan": measure.MANHATTAN,
+    "great_circle": measure.ARC,  # Of unit vectors too: chords order pairs as arcs do.
 }
 _FEW_AXES = 5
 _BYTES_PER_COORDINATE = 16
@@ -31,7 +32,8 @@ class Distances:
         self._form, self.is_square = _FORMS[points.metric], points.targets is points.candidates
         size = points.candidates.size + (0 if self.is_square else points.targets.size)
         self.backend.require_memory(_BYTES_PER_COORDINATE * size, "working on the points")
-        prepare = _unit_vectors if points.metric == "cosine" else lambda array: array
+        preparations = {"cosine": _unit_vectors, "great_circle": _on_unit_sphere}
+        prepare = preparations.get(points.metric, lambda array: array)
         self._candidates = prepare(points.candidates)
         self._targets = self._candidates if self.is_square else prepare(points.targets)
         self.pair_work = 3 + 0.2 * self._targets.shape[1]
@@ -54,7 +56,10 @@ class Distances:
             self.backend.fetched(self._measure_all(np.zeros(1, np.int64), points, form))[0]
             for points in (self._candidates, self._targets)
         )
-        return ((1 + 1e-9) * (to_targets + to_candidates.max())) ** (1 if form == self._form else 2)
+        furthest = (1 + 1e-9) * (to_targets + to_candidates.max())
+        if self._form == measure.ARC:
+            return (1 + 1e-9) * measure.EARTH_DIAMETER * np.arcsin(np.minimum(furthest / 2, 1))
+        return furthest if form == self._form else furthest**2
 
     def _measure_all(self, rows: Array, targets: Array, form: int) -> Array:
         out = np.empty((rows.size, len(targets)))
@@ -72,8 +77,14 @@ class Distances:
         """
         columns = self.screens.order[below[self.screens.order] > 0]
         radii = np.minimum(below[columns], 1e150)
-        radii = radii**2 if self._form == measure.EUCLIDEAN else radii
-        return self._measure_within(columns, (1 + (self._form == measure.HALF_SQUARED)) * radii)
+        if self._form == measure.ARC:  # chord = 2 sin(arc / diameter), with room for rounding
+            half_angles = np.minimum(radii / measure.EARTH_DIAMETER, np.pi / 2)
+            radii = (2 * (1 + 1e-12) * np.sin(half_angles)) ** 2
+        elif self._form == measure.EUCLIDEAN:
+            radii = radii**2
+        elif self._form == measure.HALF_SQUARED:
+            radii = 2 * radii
+        return self._measure_within(columns, radii)
 
     def _measure_within(self, columns: Array, radii: Array) -> Callable[[Array], Pairs]:
         """`radii` are squared, unless the metric is Manhattan."""
@@ -89,3 +100,9 @@ def _unit_vectors(points: Array) -> Array:
     units = points / np.abs(points).max(axis=1, keepdims=True).astype(float)  # Lest squares vanish.
     units /= np.sqrt((units * units).sum(axis=1, keepdims=True))
     return units
+
+
+def _on_unit_sphere(degrees: Array) -> Array:
+    latitude, longitude = np.radians(degrees.astype(float)).T
+    ring = np.cos(latitude)
+    return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=1)

@@ -30,6 +30,7 @@ class Summary(NamedTuple):
 class CostSource(ABC):
     shape: tuple[int, int]
     backend: Backend = CPU
+    infeasible_hint = ""  # Ends the message of an infeasible problem.
 
     @property
     @abstractmethod

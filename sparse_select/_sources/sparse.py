@@ -18,6 +18,11 @@ _BYTES_PER_PAIR, _BYTES_PER_LINE = 40, 200
 
 
 class SparseCosts(ListedCosts):
+    infeasible_hint = (
+        "; a sparse matrix is taken as costs, so if its rows are features, such as TF-IDF, "
+        "pass ss.Points(matrix.toarray()) instead"
+    )
+
     def __init__(self, matrix: Any) -> None:
         if matrix.ndim != 2 or 0 in matrix.shape:
             raise ValueError(f"costs must be candidates x targets, but has shape {matrix.shape}")
@@ -33,6 +38,7 @@ class SparseCosts(ListedCosts):
             bad = is_valid.argmin()
             row = int(np.searchsorted(starts, bad, "right")) - 1
             refuse_cost(row, matrix.indices[bad], values[bad])
+        _require_diagonal(matrix)
         kept = np.flatnonzero(values < np.inf)
         starts = np.searchsorted(kept, starts)
         columns, values = matrix.indices[kept].astype(np.uint32), values[kept].astype(float)
@@ -56,6 +62,20 @@ class SparseCosts(ListedCosts):
 
     def view(self, rows: Array, below: Array) -> Lists:
         return self._lists
+
+
+def _require_diagonal(matrix: Any) -> None:
+    """SciPy drops zeros in most operations, and so would forbid each point to serve itself."""
+    count = matrix.shape[0]
+    if count == matrix.shape[1] and count > 1:
+        rows = np.repeat(np.arange(count, dtype=matrix.indices.dtype), np.diff(matrix.indptr))
+        if not (rows == matrix.indices).any():
+            raise ValueError(
+                "the sparse costs are square but store no diagonal, so no point could serve "
+                "itself; call costs.setdiag(0) on a CSR matrix to allow that, or "
+                "costs.setdiag(np.inf) if it is meant; if the rows are features, pass "
+                "ss.Points(costs.toarray())"
+            )
 
 
 def _with_stored_zeros(diagonals: Any) -> Any:

@@ -1,6 +1,6 @@
-"""Tables of numbers, read from array files and delimited text."""
+"""Tables in files. Libraries parse them, and this package decides what each column holds."""
 
-from sparse_select._tables.read import read_table
-from sparse_select._tables.table import Table
+from .read import read_table
+from .table import Table
 
 __all__ = ["Table", "read_table"]

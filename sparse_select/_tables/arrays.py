@@ -1,17 +1,16 @@
-"""Read one matrix from a NumPy or MATLAB file, without loading the arrays beside it."""
+"""Read one matrix from a NumPy or MATLAB file."""
 
 import math
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 
-from sparse_select._memory import require_memory
-from sparse_select._tables.table import TableError
+from .._memory import require_memory
+from .table import TableError, reporting_damage
 
 _SCIPY_SPARSE_KEYS = {"format", "shape", "data"}
 _MATLAB_HDF5_VERSION = 2
@@ -28,58 +27,46 @@ class _Entry(NamedTuple):
     dtype: np.dtype
 
 
-def read_npy(path: Path) -> np.ndarray:
-    with path.open("rb") as file, _reporting_damage(".npy"):
-        _check(_describe_npy(file), "the array")
-        return npy.open_memmap(path, mode="r")
+def read_array(path: Path, key: str | None) -> np.ndarray:
+    suffix = path.suffix.lower()
+    with path.open("rb") as file, reporting_damage(suffix):
+        if suffix == ".npy":
+            _check(_describe_npy(file), "the array")
+            return npy.open_memmap(path, mode="r")
+        if suffix == ".npz":
+            return _read_npz(file, key)
+        require_memory(path.stat().st_size, f"Reading {path}")
+        return _read_mat(file, key)
 
 
-def read_npz(path: Path, key: str | None) -> np.ndarray:
-    with path.open("rb") as file, _reporting_damage(".npz"), zipfile.ZipFile(file) as archive:
-        entries = {}
-        for name in archive.namelist():
-            if name.endswith(".npy"):
-                with archive.open(name) as member:
-                    entries[name.removesuffix(".npy")] = _describe_npy(member)
+def _read_npz(file: IO[bytes], key: str | None) -> np.ndarray:
+    with zipfile.ZipFile(file) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+        entries = {name: _describe_npy(archive.open(f"{name}.npy")) for name in names}
         if entries.keys() >= _SCIPY_SPARSE_KEYS and entries["format"].dtype.kind in "SU":
             raise _sparse_error("the file", "scipy.sparse.load_npz")
-        with archive.open(f"{_choose(entries, key)}.npy") as member:
-            return npy.read_array(member, allow_pickle=False)
+        return npy.read_array(archive.open(f"{_choose(entries, key)}.npy"), allow_pickle=False)
 
 
-def read_mat(path: Path, key: str | None) -> np.ndarray:
-    import scipy.io
+def _read_mat(file: IO[bytes], key: str | None) -> np.ndarray:
+    from scipy.io import loadmat, matlab, whosmat
 
-    with path.open("rb") as file, _reporting_damage(".mat"):
-        if scipy.io.matlab.matfile_version(file)[0] == _MATLAB_HDF5_VERSION:
-            raise TableError("MATLAB 7.3 files are not supported; save it with save(..., '-v7')")
-        variables = scipy.io.whosmat(file)
-        # A sparse matrix counts as numeric, so that a dense one beside it is not picked unasked.
-        dtypes = _MATLAB_DTYPES | {"sparse": "bool"}
-        entries = {
-            name: _Entry(shape, np.dtype(dtypes.get(kind, "object")))
-            for name, shape, kind in variables
-            if not name.startswith("__")
-        }
-        key = _choose(entries, key)
-        values = scipy.io.loadmat(file, variable_names=[key])[key]
-        if not isinstance(values, np.ndarray):
-            raise _sparse_error(repr(key), "scipy.io.loadmat")
-        _check(_Entry(values.shape, values.dtype), repr(key))  # The listing hides complex numbers.
-        # MATLAB stores whole doubles as small integers.
-        return values.astype(entries[key].dtype, copy=False)
-
-
-@contextmanager
-def _reporting_damage(suffix: str) -> Iterator[None]:
-    try:
-        yield
-    except (TableError, MemoryError):
-        raise
-    except Exception as error:  # The parsers raise a dozen types, depending on where the damage is.
-        raise TableError(
-            f"the file is truncated, damaged or not in {suffix} format; copy or save it again"
-        ) from error
+    if (version := matlab.matfile_version(file)[0]) == _MATLAB_HDF5_VERSION:
+        raise TableError("MATLAB 7.3 files are not supported; save it with save(..., '-v7')")
+    # A sparse matrix counts as numeric, so that a dense one beside it is not picked unasked.
+    dtypes, entries, parts = _MATLAB_DTYPES | {"sparse": "bool"}, {}, {}
+    for _, part in matlab.varmats_from_mat(file) if version else [("", file)]:
+        with suppress(TypeError):  # whosmat fails on an object, such as a string or a table.
+            for name, shape, kind in whosmat(part):
+                if not name.startswith("__"):
+                    entries[name] = _Entry(shape, np.dtype(dtypes.get(kind, "object")))
+                    parts[name] = part
+    key = _choose(entries, key)
+    values = loadmat(parts[key], variable_names=[key])[key]
+    if not isinstance(values, np.ndarray):
+        raise _sparse_error(repr(key), "scipy.io.loadmat")
+    _check(_Entry(values.shape, values.dtype), repr(key))  # The listing hides complex numbers.
+    return values.astype(entries[key].dtype, copy=False)  # MATLAB stores whole doubles as integers.
 
 
 def _describe_npy(file: IO[bytes]) -> _Entry:

@@ -1,179 +1,110 @@
-"""Read delimited text: settle the layout from its first rows, then stream it to np.loadtxt."""
+"""Open a text file of delimited cells, once it is known to fit in memory."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import csv
+import gzip
+import io
+import re
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple, TextIO
 
-import numpy as np
+from .._memory import require_memory
+from .table import TableError, reporting_damage
 
-from sparse_select._memory import require_memory
-from sparse_select._tables import labels
-from sparse_select._tables.numerals import DECIMAL_FIX, Respeller, find_decimal, is_number
-from sparse_select._tables.rows import Row, find_separator, open_text, read_rows
-from sparse_select._tables.table import Table, TableError, quote
-
-_MISSING_FIX = "write a number there, or inf for a forbidden pair"
-
-
-@dataclass(frozen=True)
-class _Layout:
-    path: Path
-    separator: str
-    headings: list[str] | None
-    is_short_header: bool  # R's write.table gives the column of names no heading.
-    has_names: bool
-    top: Row
-    first_data: Row
-    width: int
+# A detector that may choose any code page takes Western place names for Chinese or Polish.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
+_BLOCK, _MOST_BLOCKS = 2**18, 1024
+_BYTES_PER_CELL, _BYTES_PER_LINE = 10, 70
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)  # Excel's
 
 
-def read_text(path: Path, header: bool | None, names: bool | None, decimal: str | None) -> Table:
-    try:
-        layout = _find_layout(path, find_separator(path, decimal), header, names)
-        values, name_cells = _read_body(layout, decimal)
-    except UnicodeDecodeError as error:
-        raise TableError(
-            f"the file is not UTF-8 text (it has the byte {error.object[error.start]:#04x}); "
-            "save it as CSV UTF-8"
-        ) from None
+class Record(NamedTuple):
+    line: int
+    cells: list[str]  # Stripped, and up to the last one that is not empty.
+    is_quoted: bool = False  # Whether the last one was: R quotes headings, but not numbers.
 
-    headings = layout.headings
-    if header is None and headings is None:
-        labels.check_first_row(layout.top, values)
-    if layout.has_names:
-        if names is None:
-            labels.check_names(name_cells, headings, is_short=layout.is_short_header)
-        labels.check_no_total(name_cells[-1])
-    elif names is None:
-        labels.check_first_column(layout.first_data, values)
-    return Table(
-        values,
-        row_names=tuple(cell.text for cell in name_cells) or None,
-        column_names=tuple(headings[layout.has_names :]) if headings else None,
+
+class Text(NamedTuple):
+    open: Callable[[], TextIO]
+    separator: str  # A space stands for any run of them.
+    origin: str  # Such as the encoding or the sheet, if it is worth telling the user.
+
+    @property
+    def dialect(self) -> dict[str, Any]:
+        return {"delimiter": self.separator, "skipinitialspace": True}
+
+    def records(self) -> Iterator[Record]:
+        """The rows that are not empty. They find the header, and the place of a fault."""
+        line, last = 1, ""
+
+        def lines() -> Iterator[str]:
+            nonlocal last
+            for last in file:
+                yield re.sub(r'" +(?=[\t;,|\n])', '"', last) if '" ' in last else last
+
+        with self.open() as file:
+            reader = csv.reader(lines(), strict=True, **self.dialect)
+            try:
+                for row in reader:
+                    cells = list(map(str.strip, row))
+                    while cells and not cells[-1]:
+                        cells.pop()
+                    if cells and not (line == 1 and _SEPARATOR_LINE.fullmatch(last)):
+                        yield Record(line, cells, last.endswith('"\n'))
+                    line = reader.line_num + 1
+            except csv.Error:
+                cause = "a quote does not close at the end of its cell; close it or remove it"
+                raise TableError(cause, line) from None
+
+
+def open_text(path: Path, encoding: str | None, decimal: str | None) -> Text:
+    import chardet
+
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with reporting_damage(path.suffix):
+        _require_room(path)
+        with opener(path, "rb") as file:
+            blocks = iter(lambda: file.read(_BLOCK), b"")
+            odd = next((block for block in blocks if b"\0" in block or not block.isascii()), b"")
+    code = (
+        encoding or chardet.detect(odd, max_bytes=_BLOCK, include_encodings=_ENCODINGS)["encoding"]
     )
+    if not code:
+        raise TableError("the file is not text; save it as CSV, or give it the right extension")
+    is_utf8 = code.lower().replace("-", "").startswith("utf8")
+
+    def open_file() -> TextIO:
+        return io.TextIOWrapper(opener(path, "rb"), "utf-8-sig" if is_utf8 else code)
+
+    with open_file() as text:
+        lines = [line[:10_000].strip(" ") for line in islice(filter(str.strip, text), 20)]
+    return Text(open_file, _separator(lines, decimal), "" if is_utf8 else f"encoding {code}")
 
 
-def _find_layout(path: Path, separator: str, header: bool | None, names: bool | None) -> _Layout:
-    start = list(islice((row for row in read_rows(path, separator) if row.text.strip()), 2))
-    if not start:
-        raise TableError("the file has only blank lines; save it again")
-    top, second = start[0], start[-1]
-    width = max(len(top.cells), len(second.cells))
-    is_short = top.text.count("\t") + 2 == width and names is not False
-    is_above_more_text = width == 1 and separator != " " and not is_number(second.first_cell)
-    is_lone_text = len(top.cells) == 1 and not is_number(top.first_cell)
-    if is_lone_text and (width - is_short > 1 or is_above_more_text):
-        title = quote(top.first_cell)
-        raise TableError(f"{title} looks like a title; delete the lines above the table", top.line)
-    if header is None:
-        header = labels.has_header(top, second, names)
-    if header and top is second:
-        raise TableError(
-            f"{quote(', '.join(top.cells))} is a header with no rows of numbers below it; "
-            "save the file again",
-            top.line,
-        )
-
-    headings = None
-    if header:
-        headings = [""] * is_short + top.cells
-        if len(headings) < width:
-            raise TableError(
-                f"the header names {len(top.cells)} columns, but line {second.line} has {width}; "
-                "name every column",
-                top.line,
-            )
-    first_data = second if header else top
-    if names is None:
-        names = labels.has_names(headings[0] if headings else None, first_data)
-    if names and width == 1:
-        raise TableError(
-            f"there are no numbers after the name {quote(first_data.first_cell)}; "
-            "pass --no-names (names=False), or separate cells by commas, semicolons or tabs",
-            first_data.line,
-        )
-    return _Layout(path, separator, headings, header and is_short, names, top, first_data, width)
+def _require_room(path: Path) -> None:
+    """Extrapolate the memory that the table needs from the start of the file."""
+    with path.open("rb") as raw:
+        file = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+        start = file.read(_BLOCK)
+        size = len(start)
+        while raw.tell() < _BLOCK and size < _MOST_BLOCKS * _BLOCK and (block := file.read(_BLOCK)):
+            size += len(block)
+        size = size * path.stat().st_size // raw.tell()
+    lines, cells = start.count(b"\n"), max(map(start.count, b"\t;,| "))
+    letters = len(start.translate(None, b"0123456789.-+e\t;,| \r\n\0"))
+    need = _BYTES_PER_CELL * cells + _BYTES_PER_LINE * lines + letters
+    require_memory(max(need, len(start) // 4) * size // max(len(start), 1), f"Reading {path}")
 
 
-def _read_body(layout: _Layout, decimal: str | None) -> tuple[np.ndarray, list[Row]]:
-    """Return the numbers, and the name cell of each row if there is a column of names."""
-    with open_text(layout.path) as file:
-        require_memory(8 * layout.width * sum(1 for _ in file), f"Reading {layout.path}")
-    mark = decimal or find_decimal(_value_rows(layout, []), layout.separator)
-    respell = Respeller(mark, is_stated=decimal is not None)
-    name_cells: list[Row] = []
-    current = layout.first_data
-
-    def lines() -> Iterator[str]:
-        nonlocal current
-        for current in _value_rows(layout, name_cells):
-            yield respell(current.text)
-
-    try:
-        return _parse(lines()), name_cells
-    except ValueError:
-        # The parser takes one line at a time, so the fault is in the last one that it was given.
-        _check_cells(current, layout, respell)
-        raise
-
-
-def _value_rows(layout: _Layout, name_cells: list[Row]) -> Iterator[Row]:
-    """Yield the rows of data, all of one width, and move their names to `name_cells`."""
-    empty_line = None
-    for line, text, _ in read_rows(layout.path, layout.separator):
-        if not (filled := text.rstrip()):
-            # With names, a row of missing values would still have its name.
-            if line > layout.top.line and not layout.has_names:
-                empty_line = empty_line or line
-            continue
-        if line < layout.first_data.line:
-            continue
-        if empty_line:
-            raise TableError(
-                "every cell is empty, which could be a gap or a row of missing values; "
-                "delete the line or fill it in",
-                empty_line,
-            )
-        if filled.count("\t") + 1 != layout.width:
-            raise _width_error(Row(line, text), layout)
-        if layout.has_names:
-            name, _, filled = filled.partition("\t")
-            name_cells.append(Row(line, name.strip()))
-        yield Row(line, filled)
-
-
-def _parse(lines: Iterable[str]) -> np.ndarray:
-    return np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
-
-
-def _width_error(row: Row, layout: _Layout) -> TableError:
-    width = len(row.cells)
-    if width < layout.width <= row.text.count("\t") + 1:
-        return TableError(f"column {width + 1} is empty; {_MISSING_FIX}", row.line)
-    return TableError(
-        f"{quote(', '.join(row.cells))} has {width} cell{'s' * (width > 1)}, but the table has "
-        f"{layout.width} columns; make the rows equally long, and delete any notes",
-        row.line,
-    )
-
-
-def _check_cells(row: Row, layout: _Layout, respell: Respeller) -> None:
-    for column, cell in enumerate(row.cells, start=1 + layout.has_names):
-        if not cell:
-            raise TableError(f"column {column} is empty; {_MISSING_FIX}", row.line) from None
-        try:
-            _parse([respell(cell)])
-        except ValueError:
-            if is_number(cell):
-                fault = f"does not fit the decimal mark in use; correct it, or {DECIMAL_FIX}"
-            elif column == 1:
-                fault = "is not a number; correct it, or pass --names (names=True) if it is a name"
-            elif row.line == layout.first_data.line:
-                fault = (
-                    f"is not a number; {_MISSING_FIX} (only the first line and the first column "
-                    "can hold text)"
-                )
-            else:
-                fault = f"is not a number; {_MISSING_FIX}"
-            raise TableError(f"{quote(cell)} in column {column} {fault}", row.line) from None
+def _separator(lines: list[str], decimal: str | None) -> str:
+    """The one that most of the first lines have."""
+    if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0])):
+        return declared[1]
+    sample = "".join(lines)
+    # Commas can be both separators and decimal marks only where cells are quoted.
+    marks = "\t;|" if decimal == "," and not re.search(r'",|,"', sample) else "\t;,|"
+    lines = re.sub(r'"[^"]*"', "_", sample).splitlines() if '"' in sample else lines
+    counts = {mark: sum(mark in line for line in lines) - (mark == ",") / 2 for mark in marks}
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] > len(lines) / 5 else " "

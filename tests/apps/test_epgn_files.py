@@ -83,9 +83,9 @@ def test_descriptions_as_spreadsheets_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("owl,wise\n", "must name the columns"),
+        ("owl,wise\nelk,big\n", "must name the columns"),
         ("class,description\nelk,big, brown\n", "line 2 has too many cells"),
-        ("class,description\nelk,big\nowl\n", "line 3 lacks"),
+        ("class,description\nelk,big\nowl\n", "row 2 below the header lacks"),
         ("sep=;\nclass;description\nelk;big\nElk;brown\n", "both 'elk' and 'Elk'"),
     ],
 )

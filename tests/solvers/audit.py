@@ -41,7 +41,7 @@ def audit(solution, costs, *, budget=np.inf, penalty=0.0, norm=np.inf, pair_pena
 
     units = np.sort(np.minimum(np.vstack([weighted, *[weighted_outlier] * 9]), weighted_outlier), 0)
     shares = np.clip(coverage - np.arange(np.ceil(coverage)), 0, 1)
-    floor = (shares @ units[: shares.size]).sum()
+    floor = (shares @ units[: shares.size]).sum() + penalty[forced].sum()
     assert solution.floor == pytest.approx(floor, abs=1e-10 * size)
 
     prices = solution.prices

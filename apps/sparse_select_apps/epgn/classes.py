@@ -1,10 +1,8 @@
 """Classes given by a table of attributes, or by descriptions."""
 
-import csv
-import io
 import os
-import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +15,6 @@ import sparse_select as ss
 
 from ..common.encoders import Identity, TextEncoder
 from ..common.images import canonical
-from ..common.storage import reading
 
 TEXT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 _NAME_HEADINGS, _TEXT_HEADINGS = {"class", "name", "label"}, {"description", "text"}
@@ -47,9 +44,14 @@ def described_classes(
 
 
 def read_attributes(path: str | os.PathLike[str], **layout: Any) -> ss.Table:
-    if Path(path).suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise ValueError(f"{path} must be a CSV or TSV table whose first column names the classes")
-    return ss.read_table(path, names=True, **layout)
+    if Path(path).suffix.lower() in (".npy", ".npz", ".mat"):
+        raise ValueError(f"{path} must be a table whose first column names the classes")
+    table = ss.read_table(path, names=True, **layout)
+    if not table.values.size:
+        raise ValueError(f"{path} has no columns of numbers; for texts, pass it as descriptions")
+    if others := list(table.text)[1:]:
+        warnings.warn(f"{path}: these columns are no attributes: {others}", stacklevel=2)
+    return table
 
 
 def _from_table(source: Attributes) -> Classes:
@@ -68,38 +70,22 @@ def _from_table(source: Attributes) -> Classes:
 
 
 def read_descriptions(path: Path) -> dict[str, list[str]]:
-    """A CSV or TSV file with the columns class and description. A class may have many lines."""
-    with reading(path, "UTF-8 text"):
-        text = re.sub(r"\Asep=.$", "", path.read_text(encoding="utf-8-sig"), flags=re.MULTILINE)
-    for separator in ",;\t":
-        reader = csv.reader(
-            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
-        )
-        rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
-        try:
-            header = [cell.lower() for cell in next(rows, [])]
-        except csv.Error:
-            continue
-        if _NAME_HEADINGS & {*header} and _TEXT_HEADINGS & {*header}:
-            break
-    else:
-        raise ValueError(f"the first line of {path} must name the columns: class,description")
-    name, description = (
-        min(header.index(one) for one in own & {*header})
-        for own in (_NAME_HEADINGS, _TEXT_HEADINGS)
+    """A table with the columns class and description. A class may have many lines."""
+    table = ss.read_table(path, header=True)
+    columns = {heading.lower(): cells for heading, cells in table.text.items()}
+    for heading, values in zip(table.column_names or (), table.values.T, strict=True):
+        columns[heading.lower()] = tuple(f"{value:.15g}" for value in values)
+    names, descriptions = (
+        next((cells for heading, cells in columns.items() if heading in wanted), None)
+        for wanted in (_NAME_HEADINGS, _TEXT_HEADINGS)
     )
+    if names is None or descriptions is None:
+        raise ValueError(f"the first line of {path} must name the columns: class,description")
     texts: dict[str, list[str]] = {}
-    with reading(path, "descriptions"):
-        for row in rows:
-            if any(row[len(header) :]) or any(
-                c and not h for c, h in zip(row, header, strict=False)
-            ):
-                raise ValueError(
-                    f"line {reader.line_num} has too many cells; quote its description"
-                )
-            if len(row) <= max(name, description) or not (row[name] and row[description]):
-                raise ValueError(f"line {reader.line_num} lacks a class or a description")
-            texts.setdefault(canonical(row[name]), []).append(row[description])
+    for row, (name, description) in enumerate(zip(names, descriptions, strict=True), start=1):
+        if not (name and description):
+            raise ValueError(f"{path}: row {row} below the header lacks a class or a description")
+        texts.setdefault(canonical(name), []).append(description)
     _check_spellings(path, texts)
     return texts
 

@@ -36,7 +36,8 @@ class Signature(NamedTuple):
 
 def _constants() -> str:
     values = {name: getattr(shrink, name) for name in ("SIMPLEX", "L1_BALL", "CLIP")}
-    values |= {name: getattr(measure, name) for name in ("EUCLIDEAN", "HALF_SQUARED", "MANHATTAN")}
+    forms = "EUCLIDEAN", "HALF_SQUARED", "MANHATTAN", "ARC", "EARTH_DIAMETER"
+    values |= {name: getattr(measure, name) for name in forms}
     values |= {"NEGLIGIBLE": fill.NEGLIGIBLE, "LARGEST_VALUE": terms.LARGEST_VALUE}
     values |= vars(solver_tuning) | vars(tuning)
     return "".join(

@@ -10,7 +10,8 @@ from ..solver.lists import Pairs
 from ..solver.terms import TILE
 from .screens import Marks
 
-EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN = range(4)
+EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN, ARC = range(5)
+EARTH_DIAMETER = 2 * 6371.0088  # Kilometres: twice the mean radius of the IUGG.
 
 
 @inlined
@@ -37,6 +38,8 @@ def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: in
     for axis in range(np.uint64(whole), np.uint64(depth)):
         difference = np.float64(candidates[i, axis]) - np.float64(targets[j, axis])
         result += abs(difference) if form == MANHATTAN else difference * difference
+    if form == ARC:  # The points are unit vectors, and arc = diameter * asin(chord / 2).
+        return EARTH_DIAMETER * np.arcsin(min(0.5 * np.sqrt(result), 1.0))
     return (
         np.sqrt(result) if form == EUCLIDEAN else 0.5 * result if form == HALF_SQUARED else result
     )

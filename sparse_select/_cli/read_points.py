@@ -1,0 +1,282 @@
+"""`--points` and `--candidates`: which columns are coordinates, and under which metric."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _suspects
+from .._checks import Array
+from .._points import LARGEST_DEGREES, Points
+from .._tables.headings import role_of, with_role
+from .._tables.sheet import Sheet
+from .._text import listing
+from .columns import (
+    left_out,
+    name_column,
+    one_column,
+    optional_column,
+    quantity_column,
+    title,
+    uncertain_text,
+    users_table,
+)
+from .data import Choices, Data, Reading, suggestion
+
+_NO_COORDINATES = "id", "name", "weight", "total", "penalty"
+_AXES = "x", "y", "z", "latitude", "longitude"
+_DOMINANT = 100  # A column with so many times the others' spread decides every distance alone.
+
+
+class _Places(NamedTuple):
+    columns: list[int]
+    values: Array
+    metric: str
+
+
+def read_points(sheet: Sheet, sites: Sheet | None, choices: Choices) -> Data:
+    """`sites` is the table of the candidates, if they are not the points themselves."""
+    named = _name_column(sheet, sites, choices)
+    weight = optional_column(sheet, choices.weight)
+    penalty = optional_column(sites or sheet, choices.penalty_column)
+    taken = [named, weight, None if sites else penalty]
+    targets = _places(sheet, choices, [column for column in taken if column is not None])
+    names = target_names = None if named is None else sheet.cells(named)
+    reading = Reading(
+        file=sheet.path,
+        form="points",
+        shape=(len((sites or sheet).values), len(sheet.values)),
+        columns=list(map(sheet.title, targets.columns)),
+        metric=targets.metric,
+        name=title(sheet, named),
+        weight=title(sheet, weight),
+        penalty=title(sites or sheet, penalty),
+        left_out=left_out(sheet, [*targets.columns, *taken]),
+        notes=_notes(sheet, targets, choices),
+    )
+    if sites:
+        named = _name_column(sites, sheet, choices)
+        found = _places(
+            sites, choices, [column for column in (named, penalty) if column is not None]
+        )
+        candidates = _in_order_of(targets, sheet, found, sites)
+        names = None if named is None else sites.cells(named)
+        reading.candidates, reading.name = sites.path, title(sites, named)
+        unused = left_out(sites, [*found.columns, named, penalty])
+        reading.left_out += [f"{part} of the candidates" for part in unused]
+        points = Points(candidates, targets.values, targets.metric)
+    else:
+        points = Points(targets.values, metric=targets.metric)
+    return Data(
+        points,
+        row_names=names,
+        column_names=target_names,
+        weights=None if weight is None else quantity_column(sheet, weight),
+        penalties=None if penalty is None else quantity_column(sites or sheet, penalty),
+        reading=reading,
+        target_table=partial(users_table, sheet) if sheet.is_table else None,
+    )
+
+
+def _name_column(sheet: Sheet, other: Sheet | None, choices: Choices) -> int | None:
+    """With an `other` file, --name may be a heading of just one of them."""
+
+    def has_name(own: Sheet) -> bool:
+        return (choices.name or "").casefold() in map(str.casefold, filter(None, own.headings))
+
+    if other and has_name(other) and not has_name(sheet):
+        choices = replace(choices, name=None)
+    column = name_column(sheet, choices)
+    is_guess = column is not None and choices.name is None and not choices.names
+    return None if is_guess and role_of(sheet.headings[column or 0]) in _AXES else column
+
+
+def _places(sheet: Sheet, choices: Choices, taken: list[int]) -> _Places:
+    metric = choices.metric
+    if not choices.as_is:
+        sheet.check_no_total()
+    if choices.lat and choices.lon:
+        columns = [one_column(sheet, choices.lat), one_column(sheet, choices.lon)]
+        metric = metric or "great_circle"
+    else:
+        among = sheet.find(choices.columns) if choices.columns else None
+        if globe := _globe_columns(sheet, among, taken, choices):
+            columns, metric = globe, metric or "great_circle"
+        else:
+            columns = among or _plain_columns(sheet, taken, choices)
+    if len(set(columns)) < len(columns):
+        raise sheet.error("a column is named twice among the coordinates")
+    values = sheet.numbers(columns)
+    if not np.isfinite([values.min(), values.max()]).all():
+        fix = "write a finite number there, or choose the coordinates with --columns"
+        sheet.require(np.isfinite(values), columns, fix)
+    if metric == "great_circle":
+        values = _degrees(sheet, columns, values, choices.radians)
+    elif choices.radians is not None:
+        raise sheet.error("--radians and --degrees need a latitude and a longitude")
+    return _Places(columns, values, metric or "euclidean")
+
+
+def _globe_columns(
+    sheet: Sheet, among: list[int] | None, taken: list[int], choices: Choices
+) -> list[int] | None:
+    """The latitude and the longitude, if the headings name them."""
+    if (among and len(among) != 2) or not any(sheet.headings):
+        return None
+    pool = among or [column for column in range(len(sheet.headings)) if column not in taken]
+    roles = [("latitude", "longitude"), *[("y", "x")] * (choices.metric == "great_circle")]
+    for pair in roles:
+        headings = [sheet.headings[column] for column in pool]
+        north, east = ([pool[place] for place in with_role(headings, role)] for role in pair)
+        if len(north) == len(east) == 1:
+            return north + east
+        if north and east:
+            options = " or ".join(map(partial(_lat_lon, sheet), north, east))
+            raise sheet.error(f"several columns are latitudes or longitudes; pass {options}")
+    return None
+
+
+def _lat_lon(sheet: Sheet, north: int, east: int) -> str:
+    return f"--lat {sheet.option([north])} --lon {sheet.option([east])}"
+
+
+def _plain_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int]:
+    """Every column of numbers, unless its heading or its values say that it is something else."""
+    if choices.as_is:
+        return [column for column in sheet.numeric if column not in taken]
+    columns = [column for column in sheet.data_columns(taken) if not _is_empty(sheet, column)]
+    # A coordinate that reads as text is a fault to name, not a column to leave out.
+    text_axes = [
+        c for c in sheet.texts if c not in taken and role_of(sheet.headings[c]) in ("x", "y")
+    ]
+    columns = sorted(columns + text_axes)
+    if not columns:
+        raise sheet.error(
+            "no column of numbers is left for the coordinates; name them with --columns"
+        )
+    if _suspects.is_distances(sheet.numbers(columns)):
+        raise sheet.error(
+            "the table is square with a zero diagonal, like a matrix of distances; "
+            "pass it as --costs, or pass --as-is if its rows are points"
+        )
+    roles = {column: role_of(sheet.headings[column]) for column in columns}
+    _check_not_globe(sheet, roles)
+    if {"x", "y"} <= set(roles.values()):
+        sure = [column for column in columns if roles[column] in ("x", "y", "z")]
+        doubtful = [c for c in columns if roles[c] not in ("x", "y", "z", *_NO_COORDINATES)]
+    else:
+        doubtful = _doubtful_columns(sheet, roles, taken)
+        sure = [column for column in columns if column not in doubtful]
+    if doubtful and sure:
+        weight = next((c for c in doubtful if c in roles and roles[c] in ("weight", None)), None)
+        hint = ""
+        if weight is not None and not choices.weight:
+            hint = f" (and --weight {sheet.option([weight])} if that is a weight)"
+        every = sheet.option(sorted(sure + doubtful))
+        raise sheet.error(
+            f"{listing(map(sheet.title, doubtful))} may or may not be among the coordinates; pass "
+            f"--columns {sheet.option(sure)}{hint}, or --columns {every}"
+        )
+    return sure or columns
+
+
+def _is_empty(sheet: Sheet, column: int) -> bool:
+    """Whether the column has no number at all, like one for remarks."""
+    place = np.searchsorted(sheet.numeric, column)
+    if not np.isnan(sheet.values[0, place]) or not np.isnan(sheet.values[:, place]).all():
+        return False
+    return (
+        not any(cell[:1].isdigit() for cell in sheet.cells(column)[:1000])
+        if sheet.records
+        else True
+    )
+
+
+def _check_not_globe(sheet: Sheet, roles: dict[int, str | None]) -> None:
+    """Ask about a lone angle, and about Breite and Länge, which also mean width and length."""
+    words = {column: sheet.headings[column].lower() for column in roles}
+    north = [column for column, word in words.items() if word in ("breite", "lat", "latitude")]
+    east = [
+        column for column, word in words.items() if word in ("länge", "laenge", "lon", "longitude")
+    ]
+    if (north or east) and len(roles) > 1:
+        found = (north or east)[0]
+        other = (east if north else []) or [column for column in roles if column != found]
+        pair = (found, other[0]) if north else (other[0], found)
+        raise sheet.error(
+            f"{sheet.title(found)} could be an angle on the globe; pass {_lat_lon(sheet, *pair)} "
+            f"if so, or else --columns {sheet.option(list(roles))}"
+        )
+
+
+def _doubtful_columns(sheet: Sheet, roles: dict[int, str | None], taken: list[int]) -> list[int]:
+    columns = list(roles)
+    vectors = [column for column in columns if sheet.headings[column].endswith("[0]")]
+    if vectors and sheet.frame is not None:
+        vector = set(sheet.find(sheet.headings[vectors[0]].removesuffix("[0]")))
+        return [column for column in columns if column not in vector]
+    sample = sheet.numbers(columns)[:1000].astype(float)
+    sample = np.nan_to_num(sample, posinf=0, neginf=0)
+    is_whole, spreads = ~(sample % 1).any(axis=0), np.ptp(sample, axis=0)
+    is_count = is_whole & (spreads > _DOMINANT * spreads[~is_whole].sum()) & ((~is_whole).sum() > 1)
+    is_row_number = (np.diff(sample, axis=0) == 1).all(axis=0) & (len(sample) > 7)
+    doubtful = [
+        column
+        for place, (column, role) in enumerate(roles.items())
+        if role in _NO_COORDINATES
+        or (role in ("item", "target") and is_whole[place])
+        or (sheet.is_table and (is_count[place] or (is_row_number[place] and place)))
+    ]
+    return sorted(
+        doubtful
+        + [column for column in uncertain_text(sheet, len(sheet.headings)) if column not in taken]
+    )
+
+
+def _degrees(sheet: Sheet, columns: list[int], values: Array, radians: bool | None) -> Array:
+    if len(columns) != 2:
+        raise sheet.error("great_circle needs two coordinates; name them with --lat COL --lon COL")
+    # As degrees, these would all be in the sea off West Africa.
+    if radians is None and (np.abs(values) <= [np.pi / 2, 2 * np.pi]).all():
+        raise sheet.error("the angles are small enough to be radians; pass --radians or --degrees")
+    values = np.degrees(values) if radians else values
+    fix = (
+        "a latitude is within 90 degrees of 0 and a longitude within 360; correct it, or pass "
+        f"{_lat_lon(sheet, *columns[::-1])} if they are swapped, or --metric euclidean for a plane"
+    )
+    sheet.require(np.abs(values) <= LARGEST_DEGREES, columns, fix)
+    return values
+
+
+def _in_order_of(targets: _Places, sheet: Sheet, found: _Places, sites: Sheet) -> Array:
+    """The candidates' coordinates, matched to the points' by heading."""
+
+    def keys(own: Sheet, places: _Places) -> list[str]:
+        headings = [own.headings[column] for column in places.columns]
+        return [role if (role := role_of(h)) in _AXES and role else h.lower() for h in headings]
+
+    wanted, given = keys(sheet, targets), keys(sites, found)
+    is_alike = found.metric == targets.metric and len(given) == len(wanted)
+    if is_alike and (
+        targets.metric == "great_circle" or given == wanted or not all(given + wanted)
+    ):
+        return found.values
+    if is_alike and set(given) == set(wanted) and len(set(given)) == len(given):
+        return found.values[:, [given.index(key) for key in wanted]]
+    raise sites.error(
+        f"its coordinates are {listing(map(sites.title, found.columns))}, but the points' "
+        f"are {listing(map(sheet.title, targets.columns))}; give them the same headings"
+    )
+
+
+def _notes(sheet: Sheet, places: _Places, choices: Choices) -> list[str]:
+    notes = [sheet.origin, "angles in radians" * bool(choices.radians)]
+    if choices.weight is None and any(sheet.headings):
+        unused = [column for column in sheet.numeric if column not in places.columns]
+        for column in unused:
+            if role_of(sheet.headings[column]) == "weight":
+                option = suggestion("weight", sheet.headings[column])
+                notes.append(f"every point counts the same; {option} would weight them")
+                break
+    return list(filter(None, notes))

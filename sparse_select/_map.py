@@ -1,0 +1,30 @@
+"""The points that a `Selection` keeps for its plot, so that it need not keep them all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._checks import Array
+from ._devices import on_host
+from ._points import Points
+
+_MOST_TARGETS, _LEAST_TARGETS, _MOST_VALUES = 50_000, 1000, 2**19
+
+
+class Map(NamedTuple):
+    metric: str
+    headings: tuple[str, ...] | None  # Of the coordinates.
+    shown: Array  # The targets that are kept,
+    targets: Array  # their coordinates,
+    weights: Array  # and their weights.
+    chosen: Array  # The chosen rows' coordinates.
+
+
+def map_of(points: Points, rows: Array, weights: Array) -> Map:
+    count, depth = points.targets.shape
+    most = min(max(_MOST_VALUES // depth, _LEAST_TARGETS), _MOST_TARGETS)
+    shown = np.arange(count)
+    if count > most:
+        shown = np.random.default_rng(0).choice(count, most, replace=False, shuffle=False)
+    targets, chosen = on_host(points.targets[shown]), on_host(points.candidates[rows])
+    return Map(points.metric, points._headings, shown, targets, weights[shown], chosen)
