@@ -7,7 +7,6 @@ import numpy as np
 
 from sparse_select_kernels.cpu.interrupts import holding_interrupts
 
-from . import _suspects
 from ._checks import (
     Array,
     non_negative,
@@ -23,6 +22,7 @@ from ._frames import globe_columns
 from ._labels import in_order_of, labels_of
 from ._memory import require_memory
 from ._points import METRICS, Points
+from ._precomputed import costs_among, most_central_first, require_meant
 from ._select import DEFAULT_SELECT_TOL, select
 from ._selection.assignment import assign
 from ._sources import checked_costs, source_for
@@ -93,7 +93,7 @@ class ExemplarSelector(
             raise ValueError(f"metric must be one of {', '.join(metrics)}, not {self.metric!r}")
         sample_weight = in_order_of(labels_of(X).rows, sample_weight, "sample_weight")
         X = self._validated(X, reset=True)
-        _require_meant(X, self.metric)
+        require_meant(X, self.metric)
         costs, samples, weights = self._problem(X, _weights(sample_weight, len(X)))
         penalty = None if self.penalty is None else number(self.penalty, "penalty")
         outlier = None if self.outlier_cost is None else number(self.outlier_cost, "outlier_cost")
@@ -125,9 +125,9 @@ class ExemplarSelector(
         """The costs among the samples that count, with their indices and weights."""
         samples = np.flatnonzero(weights)
         if self.metric == "precomputed":
-            order = _most_central_first(X, weights)
+            order = most_central_first(X, weights)
             samples = order[weights[order] > 0]
-            return X.T[np.ix_(samples, samples)], samples, weights[samples]
+            return costs_among(X, samples), samples, weights[samples]
         self._points(X)  # Names a bad row by the caller's numbering.
         distinct, first, copies = np.unique(X[samples], True, True, axis=0)
         merged = np.bincount(copies.ravel(), weights[samples])
@@ -196,36 +196,6 @@ class ExemplarSelector(
         tags.input_tags.pairwise = self.metric == "precomputed"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _require_meant(X: Array, metric: str) -> None:
-    """Refuse a square matrix that `metric` would probably misread."""
-    if metric != "precomputed":
-        if _suspects.is_distances(X):
-            raise ValueError(
-                "X is square with a zero diagonal, like a matrix of distances; pass "
-                'metric="precomputed", or add a column of zeros if its rows are features'
-            )
-        return
-    as_given = "or use ss.select(X.T, k) to take it as it is"
-    if len(X) != X.shape[1]:
-        raise ValueError(f"precomputed distances must be square, not {X.shape}")
-    if _suspects.is_padded_triangle(X):
-        raise ValueError(f"one triangle of X is all zeros; pass X + X.T, {as_given}")
-    if _suspects.is_similarities(X):
-        raise ValueError(
-            "X has its largest values on the diagonal, like similarities; "
-            f"pass distances such as X.max() - X, {as_given}"
-        )
-
-
-def _most_central_first(distances: Array, weights: Array) -> Array:
-    """The samples, in an order that does not depend on the order in which they came."""
-    is_finite = distances.max() < np.inf
-    finite = distances if is_finite else np.where(distances < np.inf, distances, 0)
-    keys = [np.einsum("i,ij->j", weights, finite), np.einsum("i,ij,ij->j", weights, finite, finite)]
-    # Single precision hides the order in which each sum was rounded.
-    return np.lexsort([(key / (np.abs(key).max() or 1)).astype(np.float32) for key in keys[::-1]])
 
 
 def _weights(sample_weight: Any, count: int) -> Array:

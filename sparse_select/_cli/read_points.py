@@ -26,6 +26,7 @@ from .data import Choices, Data, Reading, suggestion
 
 _NO_COORDINATES = "id", "name", "weight", "total", "penalty"
 _AXES = "x", "y", "z", "latitude", "longitude"
+_LEAST_DEGREES = 10  # Plane coordinates tend to start near 0, and those of a region do not.
 _DOMINANT = 100  # A column with so many times the others' spread decides every distance alone.
 
 
@@ -111,6 +112,8 @@ def _places(sheet: Sheet, choices: Choices, taken: list[int]) -> _Places:
     if not np.isfinite([values.min(), values.max()]).all():
         fix = "write a finite number there, or choose the coordinates with --columns"
         sheet.require(np.isfinite(values), columns, fix)
+    if not (metric or choices.as_is) and sheet.is_table:
+        _check_not_degrees(sheet, columns, values[:1000])
     if metric == "great_circle":
         values = _degrees(sheet, columns, values, choices.radians)
     elif choices.radians is not None:
@@ -145,6 +148,12 @@ def _plain_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int
     """Every column of numbers, unless its heading or its values say that it is something else."""
     if choices.as_is:
         return [column for column in sheet.numeric if column not in taken]
+    for column in [*sheet.texts, *sheet.numeric[:20]]:
+        if role_of(sheet.headings[column]) == "position":
+            raise sheet.error(
+                f"{sheet.title(column)} seems to hold whole positions; split it into one column "
+                "for each coordinate, or name the coordinates with --columns"
+            )
     columns = [column for column in sheet.data_columns(taken) if not _is_empty(sheet, column)]
     # A coordinate that reads as text is a fault to name, not a column to leave out.
     text_axes = [
@@ -232,6 +241,21 @@ def _doubtful_columns(sheet: Sheet, roles: dict[int, str | None], taken: list[in
         doubtful
         + [column for column in uncertain_text(sheet, len(sheet.headings)) if column not in taken]
     )
+
+
+def _check_not_degrees(sheet: Sheet, columns: list[int], values: Array) -> None:
+    """Ask about two columns that have the range and the digits of degrees, as GIS exports have."""
+    if len(columns) != 2:
+        return
+    sizes = np.abs(values)
+    has_digits = (values == values.round(8)).all() and np.mean(values != values.round(2)) > 0.5
+    if role_of(sheet.headings[columns[0]]) == "x" or sizes[:, 0].max() > LARGEST_DEGREES[0]:
+        columns, sizes = columns[::-1], sizes[:, ::-1]
+    if has_digits and (sizes <= [90, 180]).all() and sizes.min(axis=0).max() > _LEAST_DEGREES:
+        raise sheet.error(
+            f"the coordinates could be degrees; pass {_lat_lon(sheet, *columns)} (or the other "
+            "way round) if they are, or else --metric euclidean"
+        )
 
 
 def _degrees(sheet: Sheet, columns: list[int], values: Array, radians: bool | None) -> Array:

@@ -34,13 +34,17 @@ def assign(
     pairs = backend.fetched(
         backend.joined(source.map(backend.gather_pairs, rows, below, terms, below))
     )
-    order = np.argsort(pairs.columns, kind="stable")
-    if coverage > 1:
-        order = np.lexsort((pairs.values, pairs.columns))
+    places = np.repeat(np.arange(rows.size), pairs.counts)
+    if coverage == 1:  # A target's pairs all cost the same, so no sort is needed.
+        is_served = fill.counts > 0
+        labels = np.where(is_served, rows.size, -1)
+        np.minimum.at(labels, pairs.columns, places)
+        costs = np.where(is_served, fill.marginal, np.inf)
+        return Assignment(labels, costs, fill.counts, labels[is_served])
+
+    order = np.lexsort((pairs.values, pairs.columns))
     found = np.bincount(pairs.columns, minlength=width)
     ranks = np.arange(order.size) - np.repeat(np.cumsum(found) - found, found)
-    places, cheapest = np.repeat(np.arange(rows.size), pairs.counts), order[ranks == 0]
-
-    labels, costs = np.full(width, -1), np.full(width, np.inf)
+    labels, costs, cheapest = np.full(width, -1), np.full(width, np.inf), order[ranks == 0]
     labels[found > 0], costs[found > 0] = places[cheapest], pairs.values[cheapest]
     return Assignment(labels, costs, np.minimum(found, coverage), places[order[ranks < coverage]])

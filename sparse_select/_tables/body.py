@@ -18,7 +18,8 @@ from .sheet import Sheet
 from .table import TableError
 from .text import Record, Text
 
-_SAMPLED_ROWS, _SAMPLED_CELLS, _CELLS_AT_ONCE = 1000, 20_000, 2**20
+_SAMPLED_ROWS, _SAMPLED_CELLS, _CELLS_AT_ONCE = 1000, 20_000, 2**19
+_WIDE = 100  # From so many columns of numbers on, NumPy is quicker than pandas.
 _NOTE = re.compile(r"[#*]|(sources?|notes?|exported|generated|printed|page|end of)\b", re.I)
 
 
@@ -66,7 +67,7 @@ def read_body(text: Text, header: bool | None, names: bool | None, decimal: str 
     sheet.left_out = [
         f"line {r.line} ({quote(' '.join(r.cells))})" for r in sample[: layout.titles]
     ]
-    if not (len(numeric) > JUDGED and _read_matrix(text, rows[0].line, sheet)):
+    if not (len(numeric) >= _WIDE and _read_matrix(text, rows[0].line, sheet)):
         _read_frames(text, rows[0].line, sheet)
     return sheet
 
@@ -93,24 +94,32 @@ def _from_line(text: Text, line: int) -> TextIO:
 
 
 def _read_matrix(text: Text, line: int, sheet: Sheet) -> bool:
-    """Read names and then plain numbers, if that is all. pandas is slower on so many columns."""
+    """Read names and then plain numbers, if that is all."""
     count, mark, decimal = len(sheet.texts), re.escape(text.separator), sheet.spelling.decimal
     if sheet.numeric[0] != count or decimal == text.separator:
         return False
-    names, start = [], re.compile(rf'(?: *(?:"(?:[^"]|"")*"|[^"{mark}]*){mark}){{{count}}}|')
+    starts, start = [], re.compile(rf'(?: *(?:"(?:[^"]|"")*"|[^"{mark}]*){mark}){{{count}}}')
 
     def numbers(file: TextIO) -> Iterator[str]:
         for row in filter(str.strip, file):
-            end = start.match(row).end()  # type: ignore[union-attr]
-            names.append(next(csv.reader([row[:end]], **text.dialect))[:count])
+            if count and (match := start.match(row)):
+                starts.append(match[0])
+                row = row[match.end() :]
             # NumPy knows only decimal points. Any other point must end the attempt.
-            row = row[end:] if decimal == "." else row[end:].replace(".", "?")
+            row = row if decimal == "." else row.replace(".", "?")
             yield row.replace(",", ".") if decimal == "," else row
 
     with _from_line(text, line) as file, suppress(ValueError):
-        values = np.loadtxt(numbers(file), float, None, text.separator.strip(" ") or None, ndmin=2)
-        if values.shape == (len(names), len(sheet.numeric)):
-            columns = [list(map(str.strip, column)) for column in zip(*names, strict=True)]
+        values = np.loadtxt(
+            numbers(file),
+            comments=None,
+            delimiter=text.separator.strip(" ") or None,
+            quotechar='"',
+            ndmin=2,
+        )
+        if values.shape[1] == len(sheet.numeric) and len(starts) == (len(values) if count else 0):
+            names = list(zip(*csv.reader(starts, **text.dialect), strict=True))[:count]
+            columns = [list(map(str.strip, column)) for column in names]
             sheet.values, sheet.texts = values, dict(enumerate(columns))
             return True
     return False
@@ -120,8 +129,8 @@ def _read_frames(text: Text, line: int, sheet: Sheet) -> None:
     import pandas
 
     assert sheet.records
-    width, counts = len(sheet.headings), []
-    blocks: list[Array] = []
+    width, filled, height = len(sheet.headings), [], 0
+    numbers = bytearray()  # It grows in place, where joining blocks would need twice the memory.
     with _from_line(text, line) as file:
         spare = max(file.readline().count(text.separator) + 1 - width, 0) * (text.separator != " ")
     with _from_line(text, line) as file:
@@ -138,20 +147,20 @@ def _read_frames(text: Text, line: int, sheet: Sheet) -> None:
                 chunksize=max(_CELLS_AT_ONCE // width, 256),
             )
             for frame in frames:
-                require_memory(sum(block.nbytes for block in blocks), "Reading the table")
+                require_memory(len(numbers) // 4, "Reading more of the table")
                 block, is_filled = _split(frame, sheet, text.separator)
                 if is_filled[:, width:].any() or not isinstance(frame.index, pandas.RangeIndex):
                     raise pandas.errors.ParserError("a row has too many cells")
-                blocks.append(block)
-                counts.append(is_filled[is_filled.any(axis=1)].sum(axis=0))
+                numbers += block.tobytes()
+                height += len(block)
+                filled.append(is_filled.any(axis=0))
         except pandas.errors.ParserError as error:
             for _ in sheet.records():  # Raises with the line.
                 pass
             raise TableError(f"{error}; make the rows equally long") from None
-    sheet.values = np.concatenate(blocks)
-    blocks.clear()
+    sheet.values = np.frombuffer(numbers).reshape(height, len(sheet.numeric))
     _drop_notes(sheet)
-    _drop_empty_columns(sheet, np.sum(counts, axis=0))
+    _drop_empty_columns(sheet, np.any(filled, axis=0))
 
 
 def _split(frame: Any, sheet: Sheet, separator: str) -> tuple[Array, Array]:
@@ -193,6 +202,6 @@ def _drop_notes(sheet: Sheet) -> None:
         end += 1
 
 
-def _drop_empty_columns(sheet: Sheet, counts: Array) -> None:
-    kept = [column for column in sheet.numeric if counts[column] or sheet.headings[column]]
+def _drop_empty_columns(sheet: Sheet, is_filled: Array) -> None:
+    kept = [column for column in sheet.numeric if is_filled[column] or sheet.headings[column]]
     sheet.values, sheet.numeric = sheet.numbers(kept), kept

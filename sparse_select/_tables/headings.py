@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 # The first that matches counts. A heading is in lower case by then, with spaces between its words.
 _ROLES = {
+    "position": r"(the )?(geometry|geom|wkt|coords?|coordinates|lat ?(lon|lng|long)|lon ?lat)",
     "latitude": r"(.* )?(lat|intptlat|latitude?|latitudine|breitengrad)( .*)?",
     "longitude": r"(.* )?(lon|lng|long|intptlong?|longitude?|longitudine|längengrad)( .*)?",
     "x": r"(point |coord |pos |utm )?x( ?coord(inate)?| pos| k?m)?|easting|east",
@@ -13,7 +14,8 @@ _ROLES = {
     "name": r"(.* )?name|nom|nombre|naam",
     "id": r"(.* )?(id|fips|zip|zipcode|zip code|postcode|postal code|plz)|id .*"
     r"|index|idx|unnamed 0|#|[fo]id|geoid|objectid|geonameid",
-    "total": r"(grand |row |column )?(totals?|sum)|summe|gesamt",
+    "total": r"(grand |row |column )?(totals?|sum)|summe|gesamt|subtotal|average|avg|mean"
+    r"|total (cost|time|distance|minutes|km)",
     "weight": r"(.* )?(weights?|pop|population|demand|einwohner|inhabitants|households)( .*)?"
     r"|pop\d+|count|quantity|qty|volume|orders",
     "penalty": r"(.* )?(penalty|rent|capacity|(fixed|opening|setup) costs?)( .*)?",

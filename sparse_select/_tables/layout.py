@@ -111,18 +111,27 @@ def _header_doubt(top: Record, rows: list[Record], over_numbers: list[str]) -> s
         return None
     grid = [[cell_at(row, place) for place in places] for row in [top, *rows[:50]]]
     values = np.array([[Spelling(".").number(c.replace(",", ".")) for c in row] for row in grid])
-    if len(places) > 1 and not values.diagonal().any():  # Distances
-        return None
     cells = grid[0]
     is_short = max(map(len, cells)) <= 6
     rises = np.diff(values).min(axis=1, initial=np.inf) > 0
     stands_out = not rises[1:].any() or max(map(len, cells)) < min(map(len, grid[1]))
-    if all(map(str.isdecimal, cells)):
+    if len(places) > 1 and not values.diagonal().any():
+        is_odd = _is_zero_corner(values)
+    elif all(map(str.isdecimal, cells)):
         is_odd = could_be_labels(values[0], values[1:])
     else:  # Such as wavelengths or hours, over rows that have no names.
         is_odd = places[0] == 0 and len(places) > 2 and is_short and rises[0] and stands_out
         is_odd &= not np.isnan(values).any()
     return f"{quote(', '.join(cells))} could be column labels or data" if is_odd else None
+
+
+def _is_zero_corner(values: Array) -> bool:
+    """Whether a matrix with a zero diagonal has ids, rather than distances, beside its first 0."""
+    edge, inner = values[0, 1:], values[1:, 1:]
+    if min(inner.shape) < 2 or not np.isfinite(values).all():
+        return False
+    counts_up = np.array_equal(edge, np.arange(1, edge.size + 1)) and inner[0, 1] != 1
+    return bool(counts_up or np.ptp(edge) > 2 * inner.max() > 0)  # No triangle has such sides.
 
 
 def _differs_in_form(corner: str, names: list[str]) -> bool:

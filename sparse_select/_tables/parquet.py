@@ -42,7 +42,7 @@ def read_parquet(path: Path, names: bool | None) -> Sheet:
             blocks.append(column.to_numpy(float, na_value=np.nan)[:, None])
             sheet.headings.append(str(heading))
         else:
-            sheet.texts[place] = column.astype(str).fillna("").tolist()
+            sheet.texts[place] = list(map(str, column.to_numpy(object, na_value="")))
             sheet.headings.append(str(heading))
             continue
         sheet.numeric += range(place, len(sheet.headings))
