@@ -128,10 +128,11 @@ def _header_doubt(top: Record, rows: list[Record], over_numbers: list[str]) -> s
 def _is_zero_corner(values: Array) -> bool:
     """Whether a matrix with a zero diagonal has ids, rather than distances, beside its first 0."""
     edge, inner = values[0, 1:], values[1:, 1:]
-    if min(inner.shape) < 2 or not np.isfinite(values).all():
+    if min(inner.shape) < 3 or not np.isfinite(values).all():
         return False
     counts_up = np.array_equal(edge, np.arange(1, edge.size + 1)) and inner[0, 1] != 1
-    return bool(counts_up or np.ptp(edge) > 2 * inner.max() > 0)  # No triangle has such sides.
+    is_far = edge.min() > inner.max() and np.ptp(edge) > 2 * inner.max() > 0  # For any triangle.
+    return bool(counts_up or is_far)
 
 
 def _differs_in_form(corner: str, names: list[str]) -> bool:
