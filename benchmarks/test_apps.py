@@ -65,7 +65,7 @@ def test_as3_training(note, width, size, batch):
 def test_as3_learner_selection(note, request):
     if not (work := request.config.getoption("--fewshot-work")):
         pytest.skip("needs --fewshot-work")
-    workspace = as3.Workspace(work / "domains", work / "work", device=CPU)
+    workspace = as3.Workspace(work / "domains", work / "work0", device=CPU)
     learners = trained_learners(workspace.work, load_selection(workspace.work, "all"), CPU)
     torch.set_flush_denormal(True)  # SUR's closed gates would slow it with tiny numbers.
     request.addfinalizer(lambda: torch.set_flush_denormal(False))

@@ -4,6 +4,7 @@ It registers a `click.Command` under the entry-point group `sparse_select.comman
 """
 
 from ._cli.inputs import json_option
+from ._cli.output import output_option, require_new_files, write_table
 from ._cli.plot import plot_option, save_figure
 from ._cli.report import print_json, print_table
 from ._extras import import_extra
@@ -15,10 +16,13 @@ __all__ = [
     "atomic_writer",
     "import_extra",
     "json_option",
+    "output_option",
     "plot_option",
     "print_json",
     "print_table",
     "printable",
     "require_memory",
+    "require_new_files",
     "save_figure",
+    "write_table",
 ]

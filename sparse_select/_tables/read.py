@@ -40,6 +40,7 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     columns: str | None = None,
+    blank: float | None = None,
 ) -> Table:
     """Read a table from delimited text, a workbook, or a .parquet, .npy, .npz or .mat file.
 
@@ -55,6 +56,7 @@ def read_table(
         sheet: The sheet to read, in a workbook that has several.
         encoding: That of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         columns: The columns for `values`, such as `"x,y"` or `"2..9"`; by default all of numbers.
+        blank: The value of an empty cell of text or a workbook; by default it is an error.
     """
     options = {"key": key, "header": header, "names": names, "decimal": decimal}
     found = read_sheet(path, **options, sheet=sheet, encoding=encoding)
@@ -65,9 +67,12 @@ def read_table(
     values = found.numbers(used)
     if found.records and values.size and np.isnan(values.min()):
         is_valid = ~np.isnan(values)
-        for row, record in zip(is_valid, found.records(), strict=False):
-            for place in np.flatnonzero(~row):
-                row[place] = cell_at(record, used[place]).lower() == "nan"
+        for row, record in zip(range(len(values)), found.records(), strict=False):
+            for place in np.flatnonzero(~is_valid[row]):
+                cell = cell_at(record, used[place]).lower()
+                if not cell and blank is not None:
+                    values[row, place] = blank
+                is_valid[row, place] = cell == "nan" or not np.isnan(values[row, place])
         found.require(is_valid, used, "write a number there")
     texts = {column: tuple(cells) for column, cells in found.texts.items() if column not in used}
     return Table(

@@ -5,7 +5,7 @@ import pytest
 from app_samples import numbered, pictures, write_classes, write_records
 
 from sparse_select_apps import as3
-from sparse_select_apps.as3.folders import plain_name
+from sparse_select_apps.as3.folders import plain_names
 from sparse_select_apps.common.images import Encoded
 
 
@@ -79,7 +79,10 @@ def test_a_hierarchical_spec_gives_words_and_the_leaves_of_each_node(tmp_path, w
 
 def test_faulty_records_are_named(tmp_path, workspace):
     write_records(tmp_path / "data" / "short", flat_spec(numbered(4), 7), 4)
-    with pytest.raises(ValueError, match=r"0\.tfrecords.*has 6 images, but .* says 7"):
+    assert len(workspace().pixels("short", 16).images) == 24  # Fewer than the specification says.
+    records = tmp_path / "data" / "short" / "0.tfrecords"
+    records.write_bytes(records.read_bytes()[:-9])
+    with pytest.raises(ValueError, match=r"0\.tfrecords is truncated"):
         workspace().pixels("short", 16)
     (tmp_path / "data" / "short" / "dataset_spec.json").write_text('{"__class__": "x"}')
     with pytest.raises(ValueError, match=r"dataset_spec\.json.*no entry 'class_names'"):
@@ -146,9 +149,24 @@ def test_an_empty_folder_or_a_broken_image_is_named(domains, workspace):
 
 def test_names_lose_prefixes_and_underscores():
     labels = ["001.Rock_Wren", "3", "3D printer", "Greek/character01"]
-    assert [*map(plain_name, labels)] == [
+    assert plain_names(labels) == [
         "Rock Wren",
         "number 3",
         "3D printer",
         "Greek character01",
     ]
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (["737-300", "747-300"], None),
+        (["10 euro", "20 euro"], None),
+        (["1 euro", "2 euro"], None),
+        (["2 wheels", "boat"], None),
+        (["1_ant", "2_bee"], ["ant", "bee"]),
+        (["007 - ant", "120 - bee"], ["ant", "bee"]),
+    ],
+)
+def test_only_a_numbering_is_cut_from_names(labels, names):
+    assert plain_names(labels) == (names or labels)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ from torch.nn import functional
 
 from benchmarks.plain_as3 import published_sur_gates
 from sparse_select_apps.as3 import Weighting
-from sparse_select_apps.as3.adaptation import CLASSIFIERS
+from sparse_select_apps.as3.adaptation import ADAPTATIONS, adapted_scores
 from sparse_select_apps.as3.augmentation import augmented
 from sparse_select_apps.as3.class_selection import default_coverage, representatives
 from sparse_select_apps.as3.class_vectors import centred_costs
@@ -110,17 +112,17 @@ def test_adaptation_discounts_a_nuisance_and_scores_each_query_alone(adaptation,
 
     torch.manual_seed(0)
     (features, labels), (queries, truth) = sample(shots), sample(50)
-    support, classify = Support.of([features], labels), CLASSIFIERS[adaptation]
+    support, classify = Support.of([features], labels), partial(adapted_scores, adaptation)
     plain, adapted = (own(support, np.ones(1), [queries]) for own in (weighted_scores, classify))
     losses = [functional.cross_entropy(10 * own, torch.tensor(truth)) for own in (plain, adapted)]
     assert losses[1] < 0.7 * losses[0]
     torch.testing.assert_close(classify(support, np.ones(1), [queries[:3]]), adapted[:3])
 
 
-@pytest.mark.parametrize("adaptation", CLASSIFIERS)
+@pytest.mark.parametrize("adaptation", ADAPTATIONS)
 def test_one_shot_episodes_recognise_their_own_shots(adaptation):
     support = noisy([0.1, 0.1], shots=1)
-    scores = CLASSIFIERS[adaptation](support, np.ones(2), support.features)
+    scores = adapted_scores(adaptation, support, np.ones(2), support.features)
     assert scores.argmax(1).tolist() == [0, 1, 2, 3]
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from app_samples import TINY, TINY_OPTIONS, numbered, write_classes
 
 from sparse_select_apps import as3
 from sparse_select_apps.as3 import evaluation, trainer
+from sparse_select_apps.as3.domains import Domain
 from sparse_select_apps.as3.learners import LEARNER_FORMAT
 from sparse_select_apps.as3.report import Outcome
 from sparse_select_apps.common.images import Encoded
@@ -35,7 +37,7 @@ def test_the_demo_is_far_above_chance(run):
     assert (status, result["chance"]) == (0, pytest.approx(0.2))
     assert result["accuracy"] > 0.7
     assert "synthetic" in result["data"]
-    assert {row["method"] for row in result["results"]} == set(evaluation.METHODS)
+    assert {row["method"] for row in result["results"]} == set(as3.Evaluation().method)
 
 
 def test_the_stages_run_one_by_one_and_run_then_repeats_nothing(
@@ -52,7 +54,7 @@ def test_the_stages_run_one_by_one_and_run_then_repeats_nothing(
     results = json.loads(run(f"as3 evaluate data {scoring} --json")[1])["results"]
     assert {row["target"] for row in results} == {"cats"}
     monkeypatch.delattr(trainer.Stepper, "step")
-    monkeypatch.delattr(evaluation._Trial, "_scorer")
+    monkeypatch.delattr(evaluation._Trial, "_scorers")
     monkeypatch.delattr("sparse_select_apps.as3.class_selection.class_costs")
     line = f"as3 run data {choice} {TINY_OPTIONS} {scoring} --no-baselines --json"
     assert json.loads(run(line)[1])["results"] == results
@@ -85,6 +87,63 @@ def test_no_image_of_any_episode_informs_class_selection(workspace, monkeypatch,
         used = {images[row] for one in trial.episodes for row in (*one.support, *one.query)}
         assert set(images) - used == read & set(images)
         assert len(used) == 24
+
+
+def test_names_leave_every_domain_a_learner_where_tau_has_room(tmp_path, text_model):
+    for seed, name in enumerate(["ants", "bees"]):
+        write_classes(tmp_path / "data" / name, numbered(40, name), 2, seed)
+    workspace = as3.Workspace(tmp_path / "data", tmp_path / "work")
+    for keeps, kept in (False, ["ants"]), (True, ["ants", "bees"]):
+        settings = as3.Selecting(encoder=text_model, keep_domains=keeps)
+        selection = as3.select(workspace, "ants", 24, settings, name=str(keeps))
+        assert (list(selection.kept), selection.tau) == (kept, 24)
+
+
+def test_touched_or_copied_images_keep_a_selection_and_its_learners(workspace, tmp_path):
+    settings = as3.Selecting(by="centroids", encoder="pixels")  # Its classes have only 6 images.
+    trained = as3.train(workspace, as3.select(workspace, "cats", 14, settings), TINY)
+    copy = shutil.copytree(workspace.data, tmp_path / "copy", copy_function=shutil.copyfile)
+    assert as3.select(as3.Workspace(copy, workspace.work), "cats", 14, settings) == trained
+    assert as3.evaluate(workspace, "cats", (), ONLY_AS3, FEW).rows[0]["accuracy"] > 0.3
+
+
+def test_files_swapped_between_classes_give_a_fresh_accuracy(domains, tmp_path):
+    def accuracy():
+        settings = as3.Evaluation(method="as3", pretrained="pixels")
+        report = as3.evaluate(as3.Workspace(domains, tmp_path / "work"), "cats", (), settings, FEW)
+        return report.rows[0]["accuracy"]
+
+    files = sorted(domains.glob("cats/*/*.png"))
+    for path in files:  # Equal sizes and times.
+        path.write_bytes(path.read_bytes().ljust(2000, b"\0"))
+        os.utime(path, (1, 1))
+    assert accuracy() == 1
+    for first, second in zip(files[:18:2], files[18::2], strict=True):
+        first.rename(spare := tmp_path / "spare")
+        second.rename(first)
+        spare.rename(second)
+    assert accuracy() < 0.9
+
+
+def test_every_method_takes_every_adaptation_and_a_power_of_0_means_equal_weights(workspace):
+    as3.train(workspace, "all", TINY)
+    settings = as3.Evaluation(method=evaluation.METHODS, urt_episodes=2, weight_power=0)
+    report = as3.evaluate(workspace, "cats", (), settings, FEW)
+    found = {row["method"]: row["accuracy"] for row in report.rows}
+    assert list(found) == list(evaluation.METHODS)
+    assert min(found.values()) > 0.4
+    for end in "+url", "+whiten":
+        assert found[f"sur{end}"] == found[f"as3{end}"] == found[f"equal{end}"]
+
+
+def test_a_urt_layer_is_found_under_the_name_that_version_1_gave_it(workspace, monkeypatch):
+    as3.train(workspace, "all", TINY)
+    settings = as3.Evaluation(method="urt", urt_episodes=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(Domain, "fingerprint", Domain.version_1_fingerprint)
+        as3.evaluate(workspace, "cats", (), settings, FEW)
+    monkeypatch.delattr(torch.optim, "Adam")
+    assert as3.evaluate(workspace, "cats", (), settings, FEW).rows[0]["accuracy"] > 0.4
 
 
 def test_no_query_informs_learner_selection(workspace, monkeypatch):
@@ -158,7 +217,7 @@ def test_learners_that_saw_the_test_classes_are_refused(workspace, domains):
 def test_a_single_learner_classifies_one_shot_episodes_without_training(workspace):
     settings, episodes = as3.Evaluation(pretrained="pixels"), replace(FEW, ways=5, shots=1)
     rows = as3.evaluate(workspace, "cats", (), settings, episodes).rows
-    assert [row["accuracy"] for row in rows] == [1] * 5
+    assert [row["accuracy"] for row in rows] == [1] * 7
     assert rows[-1]["weights"] == {"pixels": 1}
 
 
@@ -198,6 +257,9 @@ def test_predict_labels_a_folder_and_shows_the_weights(run, workspace, tmp_path,
         ("train data --device cuda:99", "no device cuda:99"),
         ("predict data/cats/c00 data", "no class folders"),
         ("predict data/cats data/cats/c00", "it would be a class"),
+        ("predict data data/cats/c00", "it would be a class"),
+        ("pick data/cats -k 37", "from 1 to the 36 images"),
+        ("pick data/cats -k 2 --plot data/cats/sheet.png", "must be outside"),
     ],
 )
 def test_bad_input_gives_one_line(run, domains, line, message):

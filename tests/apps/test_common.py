@@ -8,6 +8,7 @@ import torch
 from app_samples import pictures, write_classes
 from PIL import Image
 
+from sparse_select.plugins import atomic_writer
 from sparse_select_apps import as3
 from sparse_select_apps.common.encoders import TextEncoder, image_encoder
 from sparse_select_apps.common.images import Encoded, images_in
@@ -45,6 +46,30 @@ def test_an_unreadable_image_is_named(tmp_path, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[: 700 if "cut" in name else 2])
     with pytest.raises(ValueError, match=name):
         images_in(tmp_path)[0].decode()
+
+
+@pytest.mark.parametrize("name", ["deep.png", "deep.tif", "deep.pgm", "deep.pnm"])
+@pytest.mark.parametrize("bits", [8, 12, 16])
+def test_a_16_bit_file_may_hold_fewer_bits(tmp_path, name, bits):
+    grey = np.arange(0, 240, 10, dtype=np.uint16).reshape(4, 6)
+    Image.fromarray(grey << (bits - 8)).save(tmp_path / name)
+    assert np.abs(decoded(images_in(tmp_path)[0].name) - grey[:, :, None]).max() <= 1
+
+
+def test_a_jpeg_past_pillows_limit_is_decoded_smaller(tmp_path, monkeypatch):
+    Image.new("RGB", (800, 800), "red").save(tmp_path / "large.jpg")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 20_000)
+    assert Encoded(str(tmp_path / "large.jpg")).pixels(16)[0, 0, 0] > 250
+
+
+def test_the_draft_of_a_killed_write_is_removed_by_the_next(tmp_path):
+    program = "import os, sys; from sparse_select.plugins import atomic_writer\n"
+    program += "with atomic_writer(sys.argv[1]): os._exit(0)"
+    subprocess.run([sys.executable, "-c", program, tmp_path / "one"], check=True)
+    assert len(list(tmp_path.iterdir())) == 1
+    with atomic_writer(tmp_path / "two"), atomic_writer(tmp_path / "three"):
+        pass
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["three", "two"]
 
 
 def test_files_of_another_kind_or_a_later_version_are_refused(tmp_path):

@@ -1,13 +1,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from app_samples import numbered, write_classes, zero_shot_data, zero_shot_fields
 
 from sparse_select_apps import epgn
 from sparse_select_apps.common.encoders import Identity
-from sparse_select_apps.epgn.classes import read_descriptions
+from sparse_select_apps.epgn.classes import read_attributes, read_descriptions
 
 QUICK = "--episodes 10 --hidden 64 --learning-rate 0.01"
 
@@ -134,6 +135,47 @@ def test_from_folders_and_attributes_to_predictions(run, animals, image_model):
     assert "as attributes" in run("epgn predict --model m animals --descriptions texts.csv")[2]
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_attributes_as_people_keep_them(tmp_path, name):
+    rows = [["Élan", True, 1, "55%"], ["owl", False, None, "5%"]]
+    frame = pd.DataFrame(rows, columns=["class", "big", "horns", "brown"])
+    if name == "t.csv":
+        frame.to_csv(tmp_path / name, index=False, sep=";", encoding="cp1252")
+    else:
+        frame.to_excel(tmp_path / name, index=False)
+    table = read_attributes(tmp_path / name)
+    assert (table.row_names, table.values.tolist()) == (
+        ("Élan", "owl"),
+        [[1, 1, 0.55], [0, 0, 0.05]],
+    )
+
+
+def test_a_blank_among_measurements_is_not_zero(tmp_path):
+    (tmp_path / "t.csv").write_text("class,kg,horns,big\nelk,500,1,1\nowl,,0,1\n")
+    with pytest.raises(ValueError, match="'kg' of 'owl' is empty"):
+        read_attributes(tmp_path / "t.csv")
+
+
+def test_predict_writes_a_table_and_takes_a_shift_and_a_least_confidence(run, animals, tmp_path):
+    (tmp_path / "upper.csv").write_text((tmp_path / "table.csv").read_text().upper())
+    run(
+        "epgn features animals --attributes upper.csv --encoder pixels --unseen c06,c07 --out d.npz"
+    )
+    run(f"epgn train d.npz --model m {QUICK}")
+    (tmp_path / "animals" / "c03" / "bad.png").write_text("no image")
+    line = "epgn predict animals/c03 --model m --attributes table.csv"
+    with pytest.warns(UserWarning, match="bad.png"):
+        assert run(f"{line} --shift 0 --output out.csv")[0] == 0
+    table = pd.read_csv("out.csv")
+    assert list(table.label[:5]) == ["c03"] * 5
+    assert table.confidence[:5].between(1 / 8, 1).all()
+    assert "cannot read" in table.error[5]
+    (tmp_path / "animals" / "c03" / "bad.png").unlink()
+    assert {*json.loads(run(f"{line} --shift 1e6 --json")[1])["labels"]} <= {"c06", "c07"}
+    assert json.loads(run(f"{line} --min-confidence 1 --json")[1])["labels"] == [None] * 5
+    assert "is an input" in run(f"{line} --output table.csv")[2]
+
+
 def test_classes_by_description_join_the_seen_ones(animals, tmp_path, text_model):
     options = {"encoder": "pixels", "text_encoder": text_model}
     data = epgn.make_dataset(tmp_path / "animals", descriptions=tmp_path / "texts.csv", **options)
@@ -149,10 +191,13 @@ def test_classes_by_description_join_the_seen_ones(animals, tmp_path, text_model
     [
         ("--attributes table.csv --unseen c09", "unseen has 'c09'"),
         ("--attributes table.csv --descriptions texts.csv", "either attributes or descriptions"),
+        ("--attributes twins.csv", "'c01' and 'c08' have equal or proportional"),
         ("--attributes short.csv", "the class folder 'c01' has no attributes"),
     ],
 )
 def test_bad_input_gives_one_line(run, animals, tmp_path, options, message):
+    table = pd.read_csv("table.csv", index_col=0)
+    pd.concat([table, 2 * table.loc[["c01"]].set_axis(["c08"])]).to_csv("twins.csv")
     (tmp_path / "short.csv").write_text("class,a,b\nc00,1,0\nc02,0,1\n")
     status, out, err = run(f"epgn features animals --encoder pixels --out d.npz {options}")
     assert (status, out, err.count("\n")) == (2, "", 1)

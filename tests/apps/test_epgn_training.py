@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import torch
 from app_samples import QUICK, zero_shot_data, zero_shot_fields
+from sklearn.metrics.pairwise import cosine_similarity
 
 from sparse_select_apps import epgn
 from sparse_select_apps.common.encoders import Identity
-from sparse_select_apps.epgn.eszsl import Eszsl
+from sparse_select_apps.epgn.baselines import Eszsl, PlainRidge
 from sparse_select_apps.epgn.exemplars import coreset, held_out_classes
 from sparse_select_apps.epgn.fitting import batches
 from sparse_select_apps.epgn.metrics import Curve
 from sparse_select_apps.epgn.replay import Replayer
+from sparse_select_apps.epgn.scaling import Whitening
 from sparse_select_apps.epgn.stepper import Stepper
 
 DEFAULT = epgn.Configuration(**QUICK)
@@ -78,7 +80,9 @@ def test_an_interrupted_run_continues_to_the_same_model(tmp_path, killed_at, con
     steps = killed_at(Stepper, "base_step", call, job)
     assert_same(job(), whole)
     assert_same(job(), whole)
-    assert len(steps) == 40 * (1 + configuration.calibrate) + 5
+    assert (
+        len(steps) == 40 * (1 + 3 * configuration.calibrate) + 5
+    )  # Three folds hold out 9 classes.
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -130,6 +134,66 @@ def test_eszsl_is_its_closed_form():
     v = np.linalg.inv(x.T @ x + 3 * np.eye(20)) @ x.T @ y @ s @ np.linalg.inv(s.T @ s + np.eye(5))
     scores = Eszsl(training).scores(features, data.attributes, 3, 1)
     np.testing.assert_allclose(scores, x @ v @ data.attributes.T, atol=1e-5)
+
+
+def test_the_ridge_baseline_is_its_closed_form():
+    data = zero_shot_data()
+    features, labels, s = training = data.training()
+    (whitening := Whitening(20)).fit(torch.tensor(features), torch.tensor(labels))
+    x = whitening(torch.tensor(features)).numpy()
+    means = np.array([x[labels == label].mean(0) for label in range(12)])
+    prototypes = data.attributes @ np.linalg.solve(s.T @ s + 0.3 * np.eye(5), s.T @ means)
+    scores = PlainRidge(training).scores(x, data.attributes, 0.3)
+    np.testing.assert_allclose(scores, cosine_similarity(x, prototypes), atol=1e-4)
+
+
+def test_an_attribute_in_large_units_counts_as_if_scaled(tmp_path):
+    fields = zero_shot_fields()
+    large = epgn.Dataset(**fields | {"attributes": fields["attributes"] * [3000, 1, 1, 1, 1]})
+    epgn.save_dataset(large, tmp_path / "d.npz")
+    epgn.train(large := epgn.load_dataset(tmp_path / "d.npz"), DEFAULT).save(tmp_path / "m")
+    unscaled = epgn.train(large, replace(DEFAULT, scale_attributes=False))
+    good, bad = (
+        epgn.evaluate(m, large).scores["E-PGN"].T
+        for m in (epgn.load_model(tmp_path / "m"), unscaled)
+    )
+    assert good > 0.95 > bad + 0.2
+
+
+def test_a_second_run_on_one_model_file_is_refused(tmp_path, monkeypatch):
+    data, real, errors = zero_shot_data(), Stepper.set_rate, []
+
+    def start_another(*arguments):
+        with pytest.raises(FileExistsError, match="another run") as error:
+            epgn.train(data, replace(DEFAULT, seed=1), path=tmp_path / "m", overwrite=True)
+        errors.append(error)
+        real(*arguments)
+
+    monkeypatch.setattr(Stepper, "set_rate", start_another)
+    epgn.train(data, PAPER, path=tmp_path / "m")
+    assert errors
+    assert epgn.load_model(tmp_path / "m").configuration == PAPER
+
+
+def test_a_loaded_model_outlives_a_copy_over_its_file(tmp_path):
+    data = zero_shot_data()
+    for seed in 0, 1:
+        epgn.train(data, replace(DEFAULT, calibrate=False, seed=seed), path=tmp_path / str(seed))
+    model = epgn.load_model(tmp_path / "0")
+    before = model.scores(data.features, data.attributes)
+    with (tmp_path / "0").open("r+b") as file:
+        file.write(bytes((tmp_path / "0").stat().st_size))
+    np.testing.assert_array_equal(model.scores(data.features, data.attributes), before)
+
+
+def test_confidences_match_the_accuracy_on_unseen_classes():
+    fields = zero_shot_fields(classes=40, images=40)
+    fields["features"] += 1.5 * np.random.default_rng(1).normal(size=fields["features"].shape)
+    model = epgn.train(data := epgn.Dataset(**fields), DEFAULT)
+    scores = model.scores(data.features[data.test_unseen], data.attributes[data.unseen])
+    accuracy = np.mean(data.unseen[scores.argmax(1)] == data.labels[data.test_unseen])
+    assert 0.5 < accuracy < 0.95
+    assert model.confidences(scores, np.zeros(4, bool)).mean() == pytest.approx(accuracy, abs=0.1)
 
 
 def test_a_coreset_has_each_classs_medoids_and_all_of_a_small_class():

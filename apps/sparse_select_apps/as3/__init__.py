@@ -4,6 +4,7 @@ from .. import common  # noqa: F401
 from .class_selection import Selecting, select
 from .episodes import Episodes
 from .evaluation import Evaluation, evaluate
+from .picking import Picks, pick
 from .pipeline import run
 from .prediction import Prediction, predict
 from .report import Report
@@ -17,6 +18,7 @@ __all__ = [
     "ClassSelection",
     "Episodes",
     "Evaluation",
+    "Picks",
     "Prediction",
     "Report",
     "Selecting",
@@ -24,6 +26,7 @@ __all__ = [
     "Weighting",
     "Workspace",
     "evaluate",
+    "pick",
     "predict",
     "run",
     "select",

@@ -23,7 +23,7 @@ def _joined(
 
 
 @torch.enable_grad()
-def url_scores(support: Support, weights: np.ndarray, queries: Sequence[Tensor]) -> Tensor:
+def _url(support: Support, weights: np.ndarray, queries: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """URL's map for each learner: the identity at first, then down the shots' cross-entropy."""
     sizes = [features.shape[1] for features in support.features]
     shots, asked = (own.split(sizes, 1) for own in _joined(support, weights, queries))
@@ -39,10 +39,12 @@ def url_scores(support: Support, weights: np.ndarray, queries: Sequence[Tensor])
         functional.cross_entropy(logits, support.labels).backward()
         optimizer.step()
         optimizer.zero_grad()
-    return centroid_cosines(mapped(shots), support.members, mapped(asked)).detach()
+    return mapped(shots).detach(), mapped(asked).detach()
 
 
-def whitened_scores(support: Support, weights: np.ndarray, queries: Sequence[Tensor]) -> Tensor:
+def _whitened(
+    support: Support, weights: np.ndarray, queries: Sequence[Tensor]
+) -> tuple[Tensor, Tensor]:
     """The map in closed form that shrinks the directions in which a class's shots differ."""
     shots, asked = _joined(support, weights, queries)
     spread = shots - (support.averaging() @ shots)[support.labels]
@@ -54,8 +56,19 @@ def whitened_scores(support: Support, weights: np.ndarray, queries: Sequence[Ten
     axes = functional.normalize(spread.T @ axes.float(), dim=0) if is_wide else axes.float()
     changes = (1 + variances.float().clamp_min(0) / ridge).rsqrt() - 1
     shots, asked = (own + (own @ axes * changes) @ axes.T for own in (shots, asked))
+    return shots, asked
+
+
+# Each gives the mapped shots and queries.
+MAPS = {"url": _url, "whiten": _whitened}
+ADAPTATIONS = ("none", *MAPS)
+
+
+def adapted_scores(
+    adaptation: str, support: Support, weights: np.ndarray, queries: Sequence[Tensor]
+) -> Tensor:
+    """queries x classes."""
+    if adaptation == "none":
+        return weighted_scores(support, weights, queries)
+    shots, asked = MAPS[adaptation](support, weights, queries)
     return centroid_cosines(shots, support.members, asked)
-
-
-# How the learners' weights become scores, by the name of the adaptation.
-CLASSIFIERS = {"none": weighted_scores, "url": url_scores, "whiten": whitened_scores}

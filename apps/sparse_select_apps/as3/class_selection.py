@@ -1,6 +1,6 @@
 """Problem (1): the base classes that best represent a target's."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..common.settings import Settings, setting
 from ..common.storage import digest
 from .class_vectors import ClassVectors, centred_costs
 from .episodes import Episodes, Sampler
-from .selections import ALL, ClassSelection, load_selection, selection_path
+from .selections import ALL, ClassSelection, fewest_kept, load_selection, selection_path
 from .workspace import Workspace
 
 TEXT_ENCODER, IMAGE_ENCODER = "google-bert/bert-base-uncased", "microsoft/resnet-50"
@@ -21,6 +21,8 @@ TEXT_ENCODER, IMAGE_ENCODER = "google-bert/bert-base-uncased", "microsoft/resnet
 
 @dataclass(frozen=True, kw_only=True)
 class Selecting(Settings):
+    VERSION_1 = "by encoder coverage centroid_images"
+
     by: str = setting(
         "names",
         "What stands for a class.",
@@ -36,6 +38,9 @@ class Selecting(Settings):
         least=1,
     )
     centroid_images: int = setting(5, "Images a class behind its centroid.", least=1)
+    keep_domains: bool = setting(
+        True, "By names, first give each domain enough classes for a learner.", was=False
+    )
 
 
 def all_classes(workspace: Workspace) -> ClassSelection:
@@ -77,17 +82,41 @@ def select(
     name = name or f"{target}-{tau}-{settings.by}" + ("" if split == "test" else f"-{split}")
     domains = map(workspace.domain, [target, *workspace.classes_in("train")])
     content = [domain.fingerprint if reserved else domain.class_names for domain in domains]
-    request = digest(pool, tau, target, classes, asdict(settings), content)
-    if finished := _finished(workspace, name, request):
+    settings = settings if settings.by == "names" else replace(settings, keep_domains=False)
+    request, earlier = (
+        digest(pool, tau, target, classes, own.stored(), content)
+        for own in (settings, settings.before_new_defaults())
+    )
+    if finished := _finished(workspace, name, request, earlier):
         return finished
     costs, weights = class_costs(workspace, target, classes, settings)
     weights = frequencies if weights is None else weights
-    coverage = settings.coverage or default_coverage(costs[:, weights > 0], tau)
-    rows, gap = representatives(costs, weights, tau, coverage)
+    fixed = least_classes(workspace, tau) if settings.keep_domains else np.zeros(len(pool), bool)
+    free, left = np.flatnonzero(~fixed), tau - int(fixed.sum())
+    if settings.coverage and settings.coverage > tau:
+        raise ValueError(f"coverage must be at most tau, {tau}, not {settings.coverage}")
+    coverage = min(settings.coverage or default_coverage(costs[free][:, weights > 0], left), left)
+    chosen, gap = representatives(costs[free], weights, left, coverage)
+    rows = np.append(np.flatnonzero(fixed), free[chosen])
     return _saved(
         workspace, rows, name=name, by=settings.by, request=request,
         target=target, split=split, coverage=coverage, gap=gap, reserved=reserved,
     )  # fmt: skip
+
+
+def least_classes(workspace: Workspace, tau: int) -> np.ndarray:
+    """A mask of just enough random classes for a learner in each domain, within half of `tau`.
+
+    A name can say nothing of how a class looks, as "seven" does not. With a learner for every
+    domain, the weights of each episode can make up for that. Small domains come first.
+    """
+    base, room = workspace.classes_in("train"), tau // 2
+    masks = {name: np.zeros(len(classes), bool) for name, classes in base.items()}
+    for name, mask in sorted(masks.items(), key=lambda item: item[1].size):
+        if (count := fewest_kept(mask.size)) <= min(room, mask.size):
+            mask[stream("least", workspace.seed, name).permutation(mask.size)[:count]] = True
+            room -= count
+    return np.concatenate(list(masks.values()))
 
 
 def classes_to_test(workspace: Workspace, target: str, split: str) -> list[int]:
@@ -113,7 +142,7 @@ def class_costs(
     if settings.by == "pseudo-centroids":
         centres, sizes = vectors.clusters(target, classes)
         return centred_costs(base, centres), sizes
-    return centred_costs(base, vectors.centroids(target, classes)), None
+    return centred_costs(base, vectors.centroids(target, classes, is_target=True)), None
 
 
 def _first_wanted(costs: np.ndarray) -> np.ndarray:
@@ -130,8 +159,6 @@ def representatives(
     costs: np.ndarray, weights: np.ndarray, tau: int, coverage: int
 ) -> tuple[np.ndarray, float]:
     """`tau` rows, and their proven gap."""
-    if coverage > tau:
-        raise ValueError(f"coverage must be at most tau, {tau}, not {coverage}")
     wanted = _first_wanted(costs[:, weights > 0]) <= coverage
     if wanted.sum() <= tau:  # The budget does not bind, so the sums rank the rows left over.
         return np.lexsort((costs @ weights, ~wanted))[:tau], 0.0
@@ -150,10 +177,10 @@ def _pool(workspace: Workspace) -> list[tuple[str, str]]:
     return [(name, workspace.domain(name).classes[index]) for name in base for index in base[name]]
 
 
-def _finished(workspace: Workspace, name: str, request: str) -> ClassSelection | None:
+def _finished(workspace: Workspace, name: str, *requests: str) -> ClassSelection | None:
     if selection_path(workspace.work, name).exists():
         stored = load_selection(workspace.work, name)
-        if stored.request == request:
+        if stored.request in requests:
             return stored
     return None
 
@@ -165,5 +192,11 @@ def _saved(workspace: Workspace, rows: np.ndarray, **fields: Any) -> ClassSelect
         chosen[domain].append(label)
     available = {name: len(classes) for name, classes in base.items()}
     selection = ClassSelection(chosen=chosen, available=available, **fields)
+    if selection_path(workspace.work, selection.name).exists():
+        stored = load_selection(workspace.work, selection.name)
+        if (
+            stored.chosen == chosen
+        ):  # Asked for in another way, the same classes keep their learners.
+            selection = replace(selection, learners=stored.learners)
     selection.save(workspace.work)
     return selection

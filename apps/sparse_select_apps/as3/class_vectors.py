@@ -12,6 +12,7 @@ import sparse_select as ss
 from ..common.encoders import TextEncoder, image_encoder
 from ..common.runtime import progress
 from ..common.storage import Format, digest
+from .episodes import reserved_counts
 from .workspace import Workspace
 
 _FORMAT = Format("AS3 class vector cache", 1)
@@ -24,19 +25,29 @@ class ClassVectors:
         self._workspace, self._images = workspace, images
         self._encoder = (image_encoder if images else TextEncoder)(encoder, workspace.device)
 
-    def centroids(self, name: str, classes: Sequence[int]) -> Tensor:
+    def centroids(self, name: str, classes: Sequence[int], is_target: bool = False) -> Tensor:
         vectors = self._vectors(name, classes)
         if not self._images:
             return vectors
-        sizes = np.minimum(self._workspace.domain(name).counts[list(classes)], self._images)
-        return torch.stack([own.mean(0) for own in vectors.split(sizes.tolist())])
+        return torch.stack(
+            [own.mean(0) for own in self._by_class(vectors, name, classes, is_target)]
+        )
 
     def clusters(self, name: str, classes: Sequence[int]) -> tuple[Tensor, np.ndarray]:
         """The centres and sizes of as many clusters as classes, found without the labels."""
-        vectors = self._vectors(name, classes)
+        vectors = torch.cat(self._by_class(self._vectors(name, classes), name, classes, True))
         labels = ss.select(ss.Points(vectors.numpy()), len(classes)).labels
         found, sizes = np.unique(labels, return_counts=True)
         return torch.stack([vectors[labels == label].mean(0) for label in found]), sizes
+
+    def _by_class(
+        self, vectors: Tensor, name: str, classes: Sequence[int], is_target: bool
+    ) -> list[Tensor]:
+        """A target's class gives only the images that its episodes leave out."""
+        counts = self._workspace.domain(name).counts[list(classes)]
+        sizes = np.minimum(counts, self._images)
+        used = reserved_counts(counts, self._images) if is_target else sizes
+        return [own[:n] for own, n in zip(vectors.split(sizes.tolist()), used, strict=True)]
 
     def _vectors(self, name: str, classes: Sequence[int]) -> Tensor:
         workspace, encoder = self._workspace, self._encoder

@@ -10,6 +10,7 @@ import click
 
 from sparse_select.plugins import (
     json_option,
+    output_option,
     plot_option,
     print_json,
     print_table,
@@ -21,15 +22,17 @@ from .. import as3
 from ..common.command_line import (
     FILE_OR_FOLDER,
     FOLDER,
+    cache_option,
     device_option,
-    print_prediction,
+    min_confidence_option,
     save_every_option,
+    show_prediction,
     verbose_option,
 )
 from ..common.settings import options_of
-from .adaptation import CLASSIFIERS
+from .adaptation import ADAPTATIONS
 from .demo import DEMO_DATA, run_demo
-from .prediction import PRETRAINED
+from .learners import PRETRAINED
 from .selections import ALL, load_selection
 from .team import Team
 
@@ -206,29 +209,72 @@ def run(
         _show_report(report, plot, as_json, selections=[one.summary() for one in selections])
 
 
+def _learner_options(command: Callable[..., None]) -> Callable[..., None]:
+    about = f"An image model; repeatable.  [default, without --work: {', '.join(PRETRAINED)}]"
+
+    @click.option("--pretrained", multiple=True, help=about)
+    @click.option("--work", type=FOLDER, help="Use the learners trained in this folder.")
+    @click.option("--selection", default=ALL, show_default=True, help="Which of them.")
+    @cache_option
+    @device_option
+    @verbose_option
+    @json_option
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        command(**options)
+
+    return run
+
+
+@click.command()
+@click.argument("images", type=FOLDER)
+@click.option("-k", type=click.IntRange(1), required=True, help="How many images to pick.")
+@click.option("--labelled", type=FOLDER, help="Images that already have labels.")
+@click.option(
+    "--copy-to", type=click.Path(file_okay=False, path_type=Path), help="Copy the picks there."
+)
+@plot_option
+@_learner_options
+def pick(copy_to: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
+    """Choose which of IMAGES to label. --plot draws a contact sheet."""
+    for folder in filter(None, [options["images"], options["labelled"]]):
+        if plot and folder.resolve() in plot.resolve().parents:
+            raise click.UsageError(
+                f"--plot must be outside {folder}, or it would count as an image"
+            )
+    picks = as3.pick(**options)
+    if copy_to:
+        picks.copy_to(copy_to)
+    if plot:
+        save_figure(picks.figure(), plot)
+    if as_json:
+        print_json(vars(picks))
+    else:
+        lines = [[printable(f), str(n)] for f, n in zip(picks.files, picks.counts, strict=True)]
+        print_table([["image", "stands for"], *lines])
+
+
 @click.command()
 @click.argument("labelled", type=FOLDER)
 @click.argument("images", type=FILE_OR_FOLDER)
+@click.option("--adaptation", type=click.Choice(ADAPTATIONS), default="whiten", show_default=True)
 @click.option(
-    "--pretrained",
-    multiple=True,
-    help=f"An image model; repeatable.  [default, without --work: {', '.join(PRETRAINED)}]",
+    "--transductive/--no-transductive",
+    default=True,
+    help="Whether 20 or more IMAGES also learn from each other.",
 )
-@click.option("--work", type=FOLDER, help="Use the learners trained in this folder.")
-@click.option("--selection", default=ALL, show_default=True, help="Which of them.")
-@click.option("--adaptation", type=click.Choice(CLASSIFIERS), default="whiten", show_default=True)
+@min_confidence_option
+@output_option
 @options_of(as3.Weighting, "weighting")
-@device_option
-@verbose_option
-@json_option
-def predict(weighting: Given, as_json: bool, **options: Any) -> None:
+@_learner_options
+def predict(weighting: Given, output: Path | None, as_json: bool, **options: Any) -> None:
     """Label IMAGES from LABELLED, which has a folder of a few images for each class."""
     prediction = as3.predict(weighting=as3.Weighting(**weighting), **options)
-    print_prediction(prediction, as_json)
+    show_prediction(prediction, output, as_json)
     if not as_json:
         weights = [[printable(name), f"{value:.2f}"] for name, value in prediction.weights.items()]
         click.echo()
         print_table([["learner", "weight"], *weights])
 
 
-COMMANDS = [demo, select, train, evaluate, run, predict]
+COMMANDS = [demo, select, train, evaluate, run, pick, predict]

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..common.images import Encoded
 from ..common.runtime import stream
-from ..common.storage import digest
+from ..common.storage import Format, digest, file_digest
 
+_FORMAT = Format("AS3 content cache", 1)
 PARTS = ("train", "val", "test")
 Split = dict[str, list[int]]  # The classes of each part.
 
@@ -24,6 +25,7 @@ class Domain:
         class_names: Each class in plain words.
         groups: The alphabets, or the WordNet nodes' leaves, within which episodes are drawn.
         split: The split that came with the data, if one did.
+        cache: The folder that keeps the digest of the files.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Domain:
     is_wordnet: bool = False
     split: Split | None = None
     max_images: int | None = None
+    cache: Path | None = None
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -43,7 +46,20 @@ class Domain:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when any image does, at the price of a `stat` a file."""
+        """A digest of the images. They are read again only if a file was moved or written to."""
+        stats = (path.stat() for path in self.files)
+        stamps = digest([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats])
+        path = self.cache and self.cache / "content.json"
+        known = _FORMAT.read_json(path) if path and path.exists() else {}
+        if known.get("stamps") != stamps:
+            known = {"stamps": stamps, "content": digest(list(map(file_digest, self.files)))}
+            if path:
+                _FORMAT.write_json(path, known)
+        return digest(self.classes, self.counts, known["content"])
+
+    @property
+    def version_1_fingerprint(self) -> str:
+        """That by which version 1 named its URT layers."""
         stats = ((path.name, path.stat()) for path in self.files)
         stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
         return digest(self.classes, self.counts, stamps)

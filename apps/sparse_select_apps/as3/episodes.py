@@ -16,6 +16,8 @@ MOST_SUPPORT, MOST_SUPPORT_A_CLASS = 500, 100
 
 @dataclass(frozen=True, kw_only=True)
 class Episodes(Settings):
+    VERSION_1 = "episodes ways shots queries"
+
     episodes: int = setting(600, "Episodes a target.", least=2)
     ways: int | None = setting(None, "Classes an episode.  [default: Meta-Dataset's]", least=2)
     shots: int | None = setting(None, "Shots a class.  [default: Meta-Dataset's]", least=1)
@@ -32,22 +34,28 @@ class Episode(NamedTuple):
     query_labels: np.ndarray
 
 
+def reserved_counts(counts: np.ndarray, reserved: int) -> np.ndarray:
+    """How many images of each class give its centroid. A shot and a query are left, if they can."""
+    return np.minimum(np.maximum(counts - 2, 1), reserved)
+
+
 class Sampler:
-    """Draws episodes from `classes`, and never the first `reserved` images of a class."""
+    """Draws episodes from `classes`, and never the images that are `reserved` for centroids."""
 
     def __init__(
         self, domain: Domain, classes: Sequence[int], settings: Episodes, reserved: int = 0
     ) -> None:
         self._name, self._settings = domain.name, settings
         counts = domain.counts[list(classes)]
-        self._starts, self._free = np.cumsum(counts) - counts + reserved, counts - reserved
+        held = reserved_counts(counts, reserved)
+        self._starts, self._free = np.cumsum(counts) - counts + held, counts - held
         ways, needed = settings.ways or FEWEST_WAYS, (settings.shots or 1) + 1
         if len(classes) < ways:
             raise ValueError(
                 f"an episode needs {ways} classes, but {domain.name} has only {len(classes)} here"
             )
         if self._free.min() < needed:
-            beside = f", beside the {reserved} reserved for centroids" if reserved else ""
+            beside = ", beside those reserved for centroids" if reserved else ""
             raise ValueError(
                 f"an episode needs {needed} images a class{beside}, but "
                 f"{domain.name}/{domain.classes[classes[int(counts.argmin())]]} has {counts.min()}"

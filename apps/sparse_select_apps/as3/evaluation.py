@@ -1,8 +1,8 @@
 """The stage that scores each method and selection on the same episodes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from torch import Tensor
@@ -10,29 +10,46 @@ from torch import Tensor
 from ..common.runtime import progress
 from ..common.settings import Settings, listed, setting
 from ..common.storage import Format, digest
-from .adaptation import CLASSIFIERS
+from .adaptation import adapted_scores
 from .class_selection import classes_to_test
 from .episodes import Episode, Episodes, Sampler
 from .learners import Learner, Pretrained, Trained, cached_features, trained_learners
-from .prototypes import Support, accuracy, rows_of
+from .prototypes import Support, accuracy, gated, rows_of
 from .report import Outcome, Report
 from .selections import ALL, ClassSelection, load_selection, selection_names
-from .sur import sur_scores
+from .sur import sur_gates
 from .training import kept_classes
 from .urt import URT, trained_urt
 from .weighting import Weighting, learner_weights
 from .workspace import Workspace
 
-METHODS = ("sur", "urt", "equal", "as3", "as3+url", "as3+whiten")
+_WEIGHTINGS = ("single", "sur", "urt", "equal", "as3")
+METHODS = tuple(name + end for end in ("", "+url", "+whiten") for name in _WEIGHTINGS)
+_USUAL_METHODS = (
+    "sur",
+    "urt",
+    "equal",
+    "as3",
+    "as3+url",
+    "sur+whiten",
+    "equal+whiten",
+    "as3+whiten",
+)
 _FORMAT = Format("AS3 result cache", 1)
+Scorer = Callable[[int, Support, list[Tensor]], Tensor]  # From an episode's number and features.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Settings):
-    method: tuple[str, ...] = setting(METHODS, "A method to score; repeatable.", choices=METHODS)
+    method: tuple[str, ...] = setting(
+        _USUAL_METHODS, "A method to score; repeatable.", choices=METHODS
+    )
     pretrained: tuple[str, ...] = setting((), "An image model to add as a learner; repeatable.")
     split: str = setting("test", "The targets' classes. Tune on val.", choices=["test", "val"])
     urt_episodes: int = setting(10_000, "Episodes that train URT.", least=1)
+    weight_power: float = setting(
+        1.0, "Raises SUR's, URT's and AS3's weights to this power: 0 makes them equal."
+    )
 
 
 @dataclass(frozen=True)
@@ -59,18 +76,20 @@ class _Trial:
         supports = (Support.of_episode(self.tables, episode) for episode in self.episodes)
         return learner_weights(supports, self.weighting)
 
+    @cached_property
+    def gates(self) -> list[Tensor]:
+        return [sur_gates(Support.of_episode(self.tables, episode)) for episode in self.episodes]
+
     def outcome(self, method: str) -> Outcome:
         selects, workspace = method.startswith("as3"), self.workspace
-        own = asdict(self.weighting) if selects else method == "urt" and self.settings.urt_episodes
-        key = digest(self.episodes_key, [learner.key for learner in self.learners], method, own)
+        own = self.weighting.stored() if selects else "urt" in method and self.settings.urt_episodes
+        keys = [learner.key for learner in self.learners]
+        key = digest(self.episodes_key, keys, method, own, self.settings.weight_power)
         path = workspace.work / "cache" / self.target / "results" / f"{key}.json"
         if not path.exists():
-            score, accuracies = self._scorer(method), []
-            shown = progress(self.episodes, f"{method} on {self.target}", workspace.verbose)
-            for number, episode in enumerate(shown):
-                support = Support.of_episode(self.tables, episode)
-                scores = score(number, support, rows_of(self.tables, episode.query))
-                accuracies.append(accuracy(scores, episode))
+            accuracies = max(
+                (self._accuracies(method, one) for one in self._scorers(method)), key=sum
+            )
             weights = self.weights.mean(0).tolist() if selects else []
             _FORMAT.write_json(path, {"accuracies": accuracies, "weights": weights})
         stored, selection = _FORMAT.read_json(path), self.selection
@@ -85,16 +104,43 @@ class _Trial:
             weights={k.name: w for k, w in zip(self.learners, stored["weights"], strict=False)},
         )
 
-    def _scorer(self, method: str) -> Callable[[int, Support, list[Tensor]], Tensor]:
-        if method == "sur":
-            return lambda _, support, queries: sur_scores(support, queries)
-        if method == "urt":
-            layer = self._urt()
-            return lambda _, support, queries: layer(support, queries)[0]
-        equal = np.ones((len(self.episodes), len(self.learners)))
-        weights = equal if method == "equal" else self.weights
-        classify = CLASSIFIERS[method.partition("+")[2] or "none"]
-        return lambda number, support, queries: classify(support, weights[number], queries)
+    def _accuracies(self, method: str, score: Scorer) -> list[float]:
+        accuracies = []
+        shown = progress(self.episodes, f"{method} on {self.target}", self.workspace.verbose)
+        for number, episode in enumerate(shown):
+            support = Support.of_episode(self.tables, episode)
+            scores = score(number, support, rows_of(self.tables, episode.query))
+            accuracies.append(accuracy(scores, episode))
+        return accuracies
+
+    def _scorers(self, method: str) -> list[Scorer]:
+        """One, but for "single": it has one for each learner, and the best in hindsight counts."""
+        name, _, adaptation = method.partition("+")
+        adapted, power = partial(adapted_scores, adaptation or "none"), self.settings.weight_power
+        layer = self._urt() if name == "urt" else None
+
+        def joined(support: Support, shots: Tensor, queries: Tensor) -> Tensor:
+            return adapted(support._replace(features=[shots]), np.ones(1), [queries])
+
+        def single(place: int, _: int, support: Support, queries: list[Tensor]) -> Tensor:
+            return joined(support, support.features[place], queries[place])
+
+        def score(number: int, support: Support, queries: list[Tensor]) -> Tensor:
+            if layer:
+                return joined(support, *layer.mixed(support, queries, power))
+            if name == "equal":
+                return adapted(support, np.ones(len(queries)), queries)
+            weights = (
+                self.gates[number].numpy() if name == "sur" else self.weights[number]
+            ) ** power
+            if method == "sur":  # Its one cosine spans the gated features.
+                return joined(
+                    support, *(gated(own, weights.tolist()) for own in (support.features, queries))
+                )
+            return adapted(support, weights, queries)
+
+        places = range(len(self.learners))
+        return [partial(single, place) for place in places] if name == "single" else [score]
 
     def _urt(self) -> URT:
         assert self.selection
@@ -135,7 +181,7 @@ def evaluate(
             continue
         reserved = max((one.reserved for one in fitting), default=0)
         drawn = Sampler(domain, classes, episodes, reserved).draw(workspace.seed)
-        key = digest(domain.fingerprint, classes, asdict(episodes), reserved, workspace.seed)
+        key = digest(domain.fingerprint, classes, episodes.stored(), reserved, workspace.seed)
         shared = target, classes, drawn, key, settings, weighting
         for selection in fitting:
             own = trained[selection.name]
@@ -156,9 +202,9 @@ def _methods(trial: _Trial) -> list[str]:
     """URT needs base classes, and the random baseline is defined for AS3 alone."""
     asked = [method for method in METHODS if method in trial.settings.method]
     if trial.selection is None:
-        return [method for method in asked if method != "urt"]
-    if trial.selection.by == "random" and "as3" in asked:
-        return ["as3"]
+        return [method for method in asked if not method.startswith("urt")]
+    if trial.selection.by == "random":
+        return [method for method in asked if method.startswith("as3")] or asked
     return asked
 
 

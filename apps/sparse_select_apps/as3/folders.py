@@ -1,21 +1,38 @@
 """A domain stored as class folders, or as alphabets of them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from ..common.images import canonical, holds_images, images_in, subfolders
 from ..common.storage import read_json
 from .domains import Domain
 from .splits import PART_NAMES, read_split
 
-_DIGITS = re.compile(r"\d+")
+_NUMBERED = re.compile(r"(\d+)([._ -])[ -]*(\D.*)")
 
 
-def plain_name(label: str) -> str:
-    """A class's name as a text encoder should see it: "001.Rock_Wren" is "Rock Wren"."""
-    if _DIGITS.fullmatch(label):
-        return f"number {int(label)}"
-    return " ".join(re.sub(r"^\d+[._ -]|[_/]", " ", label).split()) or label
+def plain_names(labels: Sequence[str]) -> list[str]:
+    """A domain's names as a text encoder should see them: "001.Rock_Wren" is "Rock Wren".
+
+    Leading numbers are cut only if they are a numbering, unlike those of "737-300" or "10 euro".
+    """
+    parts = {label: match.groups() for label in labels if (match := _NUMBERED.fullmatch(label))}
+    if parts:
+        numbers, marks, names = zip(*parts.values(), strict=True)
+        steps = np.diff(sorted(map(int, numbers)))
+        is_padded = any(number[0] == "0" and len(number) > 1 for number in numbers)
+        counts_all = len(parts) == len(labels) and (is_padded or (steps == 1).all())
+        if ({*marks} == {"."} or counts_all) and steps.all() and len({*names}) > 0.9 * len(names):
+            labels = [parts[label][2] if label in parts else label for label in labels]
+    return [
+        f"number {int(label)}"
+        if label.isdecimal()
+        else " ".join(re.sub("[_/]", " ", label).split())
+        for label in labels
+    ]
 
 
 def read_folders(folder: Path) -> Domain:
@@ -80,4 +97,4 @@ def _names(path: Path, classes: list[str], labels: list[str]) -> list[str]:
     given, classes = {canonical(key): given[key] for key in given}, [*map(canonical, classes)]
     if unknown := given.keys() - {*classes}:
         raise ValueError(f"{path} names {min(unknown)!r}, which is not a class folder")
-    return [given.get(own, plain_name(label)) for own, label in zip(classes, labels, strict=True)]
+    return list(map(given.get, classes, plain_names(labels)))

@@ -1,5 +1,6 @@
 """Base learners: trained backbones and pretrained encoders, and their cached features."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,15 +13,18 @@ from sparse_select.plugins import require_memory
 
 from ..common.encoders import decoded_batches, image_encoder
 from ..common.images import Encoded
-from ..common.runtime import progress
+from ..common.runtime import pick_device, progress
+from ..common.settings import listed
 from ..common.storage import Format, digest
 from .network import Backbone
-from .selections import ClassSelection
+from .selections import ALL, ClassSelection, load_selection
 from .workspace import Workspace
 
 LEARNER_FORMAT = Format("AS3 learner", 1)
 _FEATURES_FORMAT = Format("AS3 feature cache", 1)
 _BATCH = 256
+# The default encoders, and their weights where no data can tell. Chosen on validation classes.
+PRETRAINED = {"facebook/dinov2-small": 1.0, "microsoft/resnet-50": 0.5}
 
 
 class Trained:
@@ -31,6 +35,7 @@ class Trained:
         self.name, self.classes = fields["domain"], set(fields["classes"])
         self.key = digest(*(weights[name].numpy() for name in sorted(weights)))
         self._size, self._width = fields["training"]["image_size"], fields["training"]["width"]
+        self.cache_key = digest(self.key, self._size)
         self._backbone = Backbone(self._width)
         self._backbone.load_state_dict(weights)
         self._backbone.to(device, memory_format=torch.channels_last)
@@ -50,6 +55,10 @@ class Pretrained:
     def __init__(self, name: str, device: torch.device) -> None:
         self._encoder = image_encoder(name, device)
         self.name, self.key = self._encoder.identity
+
+    @property
+    def cache_key(self) -> str:
+        return f"unit {self._encoder.cache_key}"
 
     def encode(self, images: Iterable[Encoded]) -> Tensor:
         return functional.normalize(self._encoder.encode(images))
@@ -81,3 +90,25 @@ def trained_learners(work: Path, selection: ClassSelection, device: torch.device
     if not selection.learners:
         raise ValueError(f"the selection {selection.name} has no learners yet; train it first")
     return [Trained(work / "learners" / file, device) for file in selection.learners.values()]
+
+
+def chosen_learners(
+    pretrained: Sequence[str] | str,
+    work: str | os.PathLike[str] | None,
+    selection: str,
+    device: str | torch.device | None,
+) -> list[Learner]:
+    """Those of `selection` in `work`, and the `pretrained` ones. With neither, the defaults."""
+    if work is None and selection != ALL:
+        raise ValueError(f"the selection {selection!r} needs the work folder that holds it")
+    device, learners = pick_device(device), list[Learner]()
+    if work is not None:
+        learners += trained_learners(Path(work), load_selection(Path(work), selection), device)
+    names = listed(pretrained) or (() if learners else PRETRAINED)
+    return learners + [Pretrained(name, device) for name in names]
+
+
+def prior_weights(learners: Sequence[Learner]) -> np.ndarray:
+    """Equal, unless the learners are the default ones."""
+    names = [learner.name for learner in learners]
+    return np.array([PRETRAINED[name] if {*names} == {*PRETRAINED} else 1.0 for name in names])

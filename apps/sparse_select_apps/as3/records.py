@@ -1,6 +1,7 @@
 """A domain stored as Meta-Dataset's records."""
 
 import functools
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from sparse_select.plugins import import_extra
 from ..common.images import Encoded
 from ..common.storage import read_json, reading
 from .domains import PARTS, Domain
-from .folders import plain_name
+from .folders import plain_names
 
 SPEC_FILE = "dataset_spec.json"
 _SPEC_PARTS = ("TRAIN", "VALID", "TEST")
@@ -29,11 +30,8 @@ def read_records(folder: Path) -> Domain:
 def _domain(folder: Path, spec: dict[str, Any]) -> Domain:
     kind, numbers = spec["__class__"], range(len(spec["class_names"]))
     classes = [spec["class_names"][str(number)] for number in numbers]
-    names, groups = list(map(plain_name, classes)), []
+    names, groups = plain_names(classes), []
     if kind == "HierarchicalDatasetSpecification":
-        counted = spec["images_per_class"]
-        counts = {key: count for part in _SPEC_PARTS for key, count in counted[part].items()}
-        stored_counts = [counts[name] for name in classes]
         number_of = {name: number for number, name in enumerate(classes)}
         split = []
         for part in _SPEC_PARTS:
@@ -44,7 +42,6 @@ def _domain(folder: Path, spec: dict[str, Any]) -> Domain:
             for key in leaves:
                 names[number_of[key]] = nodes[key]["words"].split(",")[0]
     else:
-        stored_counts = [spec["images_per_class"][str(number)] for number in numbers]
         if kind == "BiLevelDatasetSpecification":
             sizes = spec["classes_per_superclass"]
             groups = _runs([sizes[str(number)] for number in range(len(sizes))])
@@ -59,13 +56,14 @@ def _domain(folder: Path, spec: dict[str, Any]) -> Domain:
     if len(set(classes)) < len(classes):  # Selections and splits refer to classes by these.
         classes = [f"{number} {name}" for number, name in enumerate(classes)]
     files = [folder / f"{number}.tfrecords" for number in numbers]
+    stored_counts = list(map(_count_records, files))  # Some specifications count lost images.
     return Domain(
         name=folder.name,
         classes=classes,
         class_names=names,
         stored_counts=stored_counts,
         files=files,
-        read=lambda number: _images(files[number], stored_counts[number]),
+        read=lambda number: _images(files[number]),
         groups=groups,
         is_wordnet=kind == "HierarchicalDatasetSpecification",
         split=dict(zip(PARTS, split, strict=True)),
@@ -87,12 +85,23 @@ def _spans(nodes: dict[str, Any]) -> list[frozenset[str]]:
     return [leaves(key) for key in sorted(nodes) if nodes[key]["children_ids"]]
 
 
-def _images(path: Path, count: int) -> list[Encoded]:
+def _count_records(path: Path) -> int:
+    """A record is its length in 8 bytes, a checksum in 4, its data, and another checksum."""
+    count, size = 0, path.stat().st_size
+    with path.open("rb", buffering=0) as file:
+        while length := file.read(8):
+            if file.seek(int.from_bytes(length, "little") % 2**48 + 8, os.SEEK_CUR) > size:
+                raise ValueError(f"{path} is truncated or damaged")
+            count += 1
+    if not count:
+        raise ValueError(f"{path} has no images")
+    return count
+
+
+def _images(path: Path) -> list[Encoded]:
     reader = import_extra("tfrecord.reader", "apps")
     with reading(path, "TFRecords"):
         records = list(reader.example_loader(str(path), None, {"image": "byte"}))
-        if len(records) != count:
-            raise ValueError(f"it has {len(records)} images, but {SPEC_FILE} says {count}")
     return [
         Encoded(f"record {place} of {path}", bytes(record["image"]))
         for place, record in enumerate(records)

@@ -22,6 +22,9 @@ _TABLE_1 = {
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Settings):
+    VERSION_1 = """preset width image_size steps restart_every batch_size learning_rate weight_decay
+        validation_episodes patience mixed_precision"""
+
     preset: str | None = setting(
         None, "Take each domain's steps, restarts and batch from Table 1.", choices=["paper"]
     )

@@ -48,7 +48,7 @@ class ClassSelection:
         return {
             domain: classes
             for domain, classes in self.chosen.items()
-            if len(classes) > max(_FEWEST_KEPT, _LEAST_KEPT_SHARE * self.available[domain])
+            if len(classes) >= fewest_kept(self.available[domain])
         }
 
     def summary(self) -> dict[str, Any]:
@@ -61,6 +61,11 @@ class ClassSelection:
     def __repr__(self) -> str:
         kept = ", ".join(f"{domain} {len(classes)}" for domain, classes in self.kept.items())
         return f"ClassSelection({self.name!r}, {self.tau} classes; kept: {kept or 'none'})"
+
+
+def fewest_kept(available: int) -> int:
+    """How many of a domain's training classes are worth a learner."""
+    return int(max(_FEWEST_KEPT, _LEAST_KEPT_SHARE * available)) + 1
 
 
 def selection_path(work: Path, name: str) -> Path:

@@ -1,12 +1,12 @@
 """The SUR baseline: a gate for each learner, fitted to the shots by gradient descent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .prototypes import Support, centroid_cosines, gated
+from .prototypes import Support
 
 _STEPS, _RATE_TIMES_WAYS, _SCALE = 40, 3000.0, 10.0
 
@@ -33,8 +33,3 @@ def sur_gates(support: Support) -> Tensor:
         return (shares @ dots).view(-1, squares.shape[1]) * (shares @ squares + 1e-24).rsqrt()
 
     return fitted_gates(support, cosines)
-
-
-def sur_scores(support: Support, queries: Sequence[Tensor]) -> Tensor:
-    gates = sur_gates(support)
-    return centroid_cosines(gated(support.features, gates), support.members, gated(queries, gates))

@@ -1,6 +1,7 @@
 """The processes that `torchrun` started, or this one alone."""
 
 import atexit
+import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,11 @@ import torch
 from torch import distributed, nn
 
 _LONGEST_WAIT = timedelta(days=1)  # The others wait while the leader decodes a whole domain.
+
+
+def _leave() -> None:
+    gc.collect()  # A model that still held the group would keep its threads alive past the exit.
+    distributed.destroy_process_group()
 
 
 class Team:
@@ -26,7 +32,7 @@ class Team:
         if not distributed.is_initialized():
             backend = "nccl" if device.type == "cuda" else "gloo"
             distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
-            atexit.register(distributed.destroy_process_group)
+            atexit.register(_leave)
         self.rank = distributed.get_rank()
 
     @property

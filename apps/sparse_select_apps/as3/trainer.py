@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +28,9 @@ _STEPS_BETWEEN_CHECKS = 50  # Reading the loss makes a GPU wait.
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cpu._is_avx512_bf16_supported())  # Earlier releases of torch.
 
 
 class Stepper:
@@ -107,7 +108,7 @@ def learner_path(workspace: Workspace, name: str, classes: Sequence[int], plan: 
     parts = [
         [(labels[c], digests[c]) for c in p] for p in (classes, workspace.classes(name, "val"))
     ]
-    key = digest(parts, asdict(plan.training), workspace.seed)
+    key = digest(parts, plan.training.stored(), workspace.seed)
     return workspace.work / "learners" / f"{name}-{key}.safetensors"
 
 
@@ -154,7 +155,7 @@ def train_learner(
             checkpoint.save_if_due(state)
     if team.leads:
         fields: Fields = {"domain": name, "classes": [domain.classes[index] for index in classes]}
-        fields |= {"training": asdict(training), "steps": state["step"]}
+        fields |= {"training": training.stored(), "steps": state["step"]}
         fields |= {"best_step": state["best_step"], "validation_accuracy": state["accuracy"]}
         LEARNER_FORMAT.write_tensors(path, best.state_dict(), fields)
         draft.unlink(missing_ok=True)

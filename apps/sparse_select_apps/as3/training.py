@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..common.checkpoints import SECONDS_BETWEEN_SAVES
 from .class_selection import all_classes
-from .schedule import Training
+from .schedule import Schedule, Training
 from .selections import ALL, ClassSelection, load_selection
 from .team import Team
 from .trainer import learner_path, train_learner
@@ -31,7 +31,7 @@ def train(
             selection = load_selection(workspace.work, selection)
         assert isinstance(selection, ClassSelection)
         jobs = [
-            (name, classes, settings.for_domain(name))
+            (name, classes, _schedule(workspace, name, classes, settings))
             for name, classes in kept_classes(workspace, selection).items()
         ]
         paths = [learner_path(workspace, *job) for job in jobs]
@@ -42,6 +42,16 @@ def train(
     trained = replace(selection, learners=files)
     team.from_leader(lambda: trained.save(workspace.work))
     return trained
+
+
+def _schedule(workspace: Workspace, name: str, classes: list[int], settings: Training) -> Schedule:
+    """That of `settings`, unless only a run under version 1's defaults has begun."""
+    schedules = [own.for_domain(name) for own in (settings, settings.before_new_defaults())]
+    for schedule in schedules:
+        path = learner_path(workspace, name, classes, schedule)
+        if path.exists() or path.with_suffix(".checkpoint").exists():
+            return schedule
+    return schedules[0]
 
 
 def kept_classes(workspace: Workspace, selection: ClassSelection) -> dict[str, list[int]]:

@@ -1,6 +1,7 @@
 """The URT baseline: attention over the learners, trained on episodes of the base classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from ..common.checkpoints import SECONDS_BETWEEN_SAVES, Checkpoint
 from ..common.products import Linear
 from ..common.runtime import cosine_decay, progress, seeded, stream
 from ..common.storage import Format, digest
+from .domains import Domain
 from .episodes import Episodes, Sampler
 from .learners import Learner, cached_features
 from .prototypes import Support, centroid_cosines, rows_of
@@ -33,18 +35,49 @@ class URT(nn.Module):
         """Logits, queries x classes, and attention, heads x learners."""
         averaging = support.averaging()
         means = self._stacked([averaging @ features for features in support.features])
+        attention = self._attention(means)
+        centroids, asked = ((attention @ own).flatten(1) for own in (means, self._stacked(queries)))
+        return self.scale * centroid_cosines(centroids, torch.eye(len(means)), asked), attention
+
+    def mixed(
+        self, support: Support, queries: Sequence[Tensor], power: float
+    ) -> tuple[Tensor, Tensor]:
+        """The shots and the queries as the heads mix them, with the attention raised to `power`."""
+        shots, asked = self._stacked(support.features), self._stacked(queries)
+        means = torch.tensordot(support.averaging(), shots, 1)
+        attention = functional.normalize(self._attention(means) ** power, p=1)
+        return (attention @ shots).flatten(1), (attention @ asked).flatten(1)
+
+    def _attention(self, means: Tensor) -> Tensor:
         ways, _, size = means.shape
         asks = self.query(means.flatten(1)).view(ways, _HEADS, _KEY_SIZE).transpose(0, 1)
         # The key map goes onto the queries, which are fewer.
         asks = asks @ self.key.weight.view(_HEADS, _KEY_SIZE, size)
         products = torch.einsum("hwd,wkd->hwk", asks, means)
-        attention = (products / _TEMPERATURE).softmax(2).mean(1)
-        centroids, asked = ((attention @ own).flatten(1) for own in (means, self._stacked(queries)))
-        return self.scale * centroid_cosines(centroids, torch.eye(ways), asked), attention
+        return (products / _TEMPERATURE).softmax(2).mean(1)
 
     def _stacked(self, features: Sequence[Tensor]) -> Tensor:
         size = self.key.in_features
         return torch.stack([functional.pad(own, (0, size - own.shape[1])) for own in features], 1)
+
+
+def _path(
+    workspace: Workspace, learners: Sequence[Learner], base: dict[str, list[int]], steps: int
+) -> Path:
+    """The layer's file. One that version 1 finished or began is moved there."""
+
+    def named(fingerprint: Callable[[Domain], str]) -> Path:
+        stamps = {name: fingerprint(workspace.domain(name)) for name in base}
+        key = digest([learner.key for learner in learners], base, stamps, steps, workspace.seed)
+        return workspace.work / "learners" / f"urt-{key}.safetensors"
+
+    path = named(lambda domain: domain.fingerprint)
+    if not path.exists():
+        earlier = named(lambda domain: domain.version_1_fingerprint)
+        for suffix in ".safetensors", ".checkpoint":
+            if earlier.with_suffix(suffix).exists():
+                earlier.with_suffix(suffix).replace(path.with_suffix(suffix))
+    return path
 
 
 def trained_urt(
@@ -55,9 +88,7 @@ def trained_urt(
     steps: int,
 ) -> URT:
     """A layer for `learners`, from one episode a step of the `base` classes of a random domain."""
-    stamps = {name: workspace.domain(name).fingerprint for name in base}
-    key = digest([learner.key for learner in learners], base, stamps, steps, workspace.seed)
-    path = workspace.work / "learners" / f"urt-{key}.safetensors"
+    path = _path(workspace, learners, base, steps)
     with seeded("urt", workspace.seed):
         layer = URT(len(learners), size)
     if path.exists():

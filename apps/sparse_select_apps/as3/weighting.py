@@ -17,6 +17,8 @@ _TOL = 1e-3
 
 @dataclass(frozen=True, kw_only=True)
 class Weighting(Settings):
+    VERSION_1 = "problem leave_one_out logit_scale penalty_share pair_share smoothing"
+
     problem: str = setting(
         "pairwise", "Problem (7), or the released norm-2 form.", choices=["pairwise", "norm2"]
     )

@@ -54,8 +54,9 @@ class Workspace:
             raise ValueError(f"{self.data} has no domain {name!r}; it has {', '.join(self.names)}")
         if name not in self._domains:
             folder = self.data / name
+            cache = self.work / "cache" / name
             read = read_records if (folder / SPEC_FILE).exists() else read_folders
-            self._domains[name] = replace(read(folder), max_images=self.max_images)
+            self._domains[name] = replace(read(folder), max_images=self.max_images, cache=cache)
         return self._domains[name]
 
     def classes(self, name: str, part: str) -> list[int]:

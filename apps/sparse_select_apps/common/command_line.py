@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sparse_select.plugins import print_json, print_table, printable
+from sparse_select.plugins import print_json, print_table, printable, write_table
 
 from .checkpoints import SECONDS_BETWEEN_SAVES
 from .prediction import Prediction
@@ -25,11 +25,30 @@ save_every_option = click.option(
 )
 
 
-def print_prediction(prediction: Prediction, as_json: bool) -> None:
+cache_option = click.option(
+    "--cache/--no-cache", default=True, help="Whether to keep the images' features for later runs."
+)
+min_confidence_option = click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help='Answer "none of these" below this confidence.',
+)
+
+
+def show_prediction(prediction: Prediction, output: Path | None, as_json: bool) -> None:
+    """Print it, unless it goes to `output`."""
+    if output:
+        write_table(prediction.to_frame(), output)
     if as_json:
         fields: dict[str, Any] = vars(prediction) | {"labels": prediction.labels}
         print_json(fields)
-        return
-    lines = zip(prediction.files, prediction.labels, prediction.scores.max(1), strict=True)
-    cells = [[printable(file), printable(label), f"{score:.3f}"] for file, label, score in lines]
-    print_table([["image", "label", "score"], *cells], text_columns=2)
+    elif output:
+        click.echo(f"{output}: {len(prediction.files)} images")
+    else:
+        lines = [["image", "label", "score", "confidence"]]
+        for row, (file, label) in enumerate(zip(prediction.files, prediction.labels, strict=True)):
+            sure = "" if prediction.confidences is None else f"{prediction.confidences[row]:.2f}"
+            names = map(printable, (file, "(none of these)" if label is None else label))
+            lines.append([*names, f"{prediction.scores[row].max():.3f}", sure])
+        print_table(lines, text_columns=2)

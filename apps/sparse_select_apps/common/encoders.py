@@ -1,5 +1,6 @@
 """Pretrained image and text encoders, by Hugging Face name or from a folder."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from .images import Encoded
 from .storage import digest
 
 PIXELS = "pixels"  # The built-in image encoder, which needs no download.
+_CLASS_TOKEN = re.compile("cls_token|class_embedding")
+_UNUSED_LAYER = re.compile("pooler|mask_token|num_batches_tracked|position_ids")
 _PIXELS_SIDE, _BATCH, _LARGEST_INPUT = 16, 16, 256
 
 
@@ -45,7 +48,12 @@ def _loading(name: str) -> Iterator[Any]:
     logging.disable_progress_bar()
     try:
         yield transformers
-    except (OSError, ValueError) as error:
+    except ImportError as error:
+        cause = " ".join(str(error).split()).partition(". ")[0]
+        raise ValueError(
+            f"cannot load the encoder {name!r}: {cause}; name another model"
+        ) from error
+    except (OSError, ValueError, RuntimeError) as error:
         raise ValueError(f"cannot load the encoder {name!r}: {error}") from error
     finally:
         logging.set_verbosity(level)
@@ -65,13 +73,24 @@ class _Pretrained:
                 name, use_safetensors=True, trust_remote_code=False,
                 dtype=torch.float32, output_loading_info=True,
             )  # fmt: skip
-        if model.main_input_name != takes:
+        # CLIP and SigLIP have a tower for images and one for texts.
+        self._has_towers = hasattr(model, "get_image_features") and hasattr(
+            model, "get_text_features"
+        )
+        if model.main_input_name != takes and not self._has_towers:
             raise ValueError(f"{name!r} is not {kind} encoder")
         with _loading(name) as transformers:
             self._prepare = getattr(transformers, preparer).from_pretrained(
                 name, trust_remote_code=False
             )
         self._untrained = set(report["missing_keys"])
+        if missing := sorted(key for key in self._untrained if not _UNUSED_LAYER.search(key)):
+            raise ValueError(
+                f"{name!r} has no weights for {len(missing)} of its layers, such as {missing[0]}; "
+                "if its keys have a prefix such as _orig_mod., save the model again without it"
+            )
+        if hasattr(model.config, "mask_ratio"):  # ViT-MAE would hide random patches.
+            model.config.mask_ratio = 0.0
         self._model = model.to(device).eval()
 
     @cached_property
@@ -84,8 +103,18 @@ class _Pretrained:
         )
         return Identity(self.name, digest(parts))
 
+    @property
+    def cache_key(self) -> str:
+        return digest(self.identity.fingerprint, self._prepare.to_json_string())
+
+
+def _embedding(output: Any) -> Tensor:
+    """A tower's output, which older releases of transformers give as a bare tensor."""
+    return getattr(output, "pooler_output", output)
+
 
 class _Pixels:
+    name = cache_key = PIXELS
     identity = Identity(PIXELS, PIXELS)
 
     def encode(self, images: Iterable[Encoded]) -> Tensor:
@@ -103,12 +132,30 @@ class _PretrainedImages(_Pretrained):
         parts = []
         for batch in decoded_batches(images, self._prepared, _BATCH):
             inputs = torch.cat(batch).to(self._device, memory_format=torch.channels_last)
-            output = self._model(pixel_values=inputs)
-            pooled = getattr(output, "pooler_output", None)
-            if pooled is None or any("pooler" in key for key in self._untrained):
-                pooled = output.last_hidden_state[:, 0]  # A ViT's class token.
-            parts.append(pooled.flatten(1).to("cpu", copy=True))
+            parts.append(self._pooled(inputs).flatten(1).to("cpu", copy=True))
         return torch.cat(parts)
+
+    def _pooled(self, inputs: Tensor) -> Tensor:
+        model = self._model
+        if self._has_towers:
+            return _embedding(model.get_image_features(pixel_values=inputs))
+        options = {}
+        if hasattr(
+            model.config, "mask_ratio"
+        ):  # Else it shuffles the patches by torch's generator.
+            patches = (inputs.shape[2] // model.config.patch_size) * (
+                inputs.shape[3] // model.config.patch_size
+            )
+            options["noise"] = torch.arange(patches, device=inputs.device).expand(len(inputs), -1)
+        output = model(pixel_values=inputs, **options)
+        pooled = getattr(output, "pooler_output", None)
+        if pooled is not None and not any("pooler" in key for key in self._untrained):
+            return pooled
+        states = output.last_hidden_state
+        if states.ndim == 4:  # images x channels x height x width
+            return states.mean((2, 3))
+        has_class_token = any(_CLASS_TOKEN.search(key) for key, _ in model.named_parameters())
+        return states[:, 0] if has_class_token else states.mean(1)
 
     def _prepared(self, image: Encoded) -> Tensor:
         return self._prepare(image.decode(_LARGEST_INPUT), return_tensors="pt")["pixel_values"]
@@ -127,12 +174,16 @@ class TextEncoder(_Pretrained):
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Tensor:
-        """For each text, the mean of its tokens in the last layer."""
+        """For each text, the mean of its tokens in the last layer, or a text tower's output."""
         parts = []
         for start in range(0, len(texts), 4 * _BATCH):
             batch = list(texts[start : start + 4 * _BATCH])
-            tokens = self._prepare(batch, padding=True, truncation=True, return_tensors="pt")
+            padding = "max_length" if self._has_towers else True  # SigLIP pools the last position.
+            tokens = self._prepare(batch, padding=padding, truncation=True, return_tensors="pt")
             tokens = tokens.to(self._device)
+            if self._has_towers:
+                parts.append(_embedding(self._model.get_text_features(**tokens)).cpu())
+                continue
             real = tokens["attention_mask"].unsqueeze(2)
             states = self._model(**tokens).last_hidden_state
             parts.append(((states * real).sum(1) / real.sum(1)).cpu())

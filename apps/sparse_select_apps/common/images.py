@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, JpegImagePlugin
 
 from .storage import reading
 
+_DEPTHS = 8, 10, 12, 14, 16
+_MOST_PIXELS = 180_000_000  # About Pillow's own limit.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 # HEIC cannot be decoded. It is listed so that such photos are refused and not passed over.
 _SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
-    *(".ppm", ".pgm", ".pbm", ".avif", ".heic", ".heif"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".heic", ".heif"),
 }
 
 
@@ -27,11 +29,23 @@ class Encoded(NamedTuple):
 
     def decode(self, least_side: int | None = None) -> Image.Image:
         """Upright RGB. A JPEG may come smaller, but not below `least_side`."""
-        source = self.name if self.content is None else io.BytesIO(self.content)
-        with reading(self.name, "an image"), Image.open(source, formats=_FORMATS) as stored:
+        with reading(self.name, "an image"), self._opened() as stored:
             if least_side:
                 stored.draft(None, (2 * least_side, 2 * least_side))
+            if stored.width * stored.height > _MOST_PIXELS:
+                raise ValueError(f"it has over {_MOST_PIXELS:,} pixels; make it smaller")
             return _as_rgb(ImageOps.exif_transpose(stored))
+
+    def _opened(self) -> Image.Image:
+        """A JPEG can be decoded at an eighth of its size, so it skips Pillow's limit on size."""
+
+        def source() -> str | io.BytesIO:
+            return self.name if self.content is None else io.BytesIO(self.content)
+
+        try:
+            return JpegImagePlugin.JpegImageFile(source())
+        except SyntaxError:
+            return Image.open(source(), formats=_FORMATS)
 
     def pixels(self, size: int) -> np.ndarray:
         """The whole image, resized to size x size x 3 bytes."""
@@ -39,10 +53,13 @@ class Encoded(NamedTuple):
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I;16"):  # Pillow would clip it to white.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.mode in ("I", "F"):
-        raise ValueError("its pixels have no fixed range; save it with 8 bits a channel")
+    if image.mode.startswith(("I", "F")):  # Pillow would clip it to white.
+        values = np.asarray(image)
+        if image.mode == "F" or values.min() < 0 or values.max() >= 2**16:
+            raise ValueError("its pixels have no fixed range; save it with 8 bits a channel")
+        # Cameras and scanners store fewer bits in a 16-bit file.
+        bits = next(bits for bits in _DEPTHS if values.max() < 2**bits)
+        image = Image.fromarray((values >> (bits - 8)).astype(np.uint8))
     if image.has_transparency_data:  # Dropping alpha would show the colours hidden under it.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -4,22 +4,50 @@ import functools
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import Field, dataclass, field, fields
-from typing import Any, get_args, get_origin
+from dataclasses import MISSING, Field, dataclass, field, fields, replace
+from typing import Any, ClassVar, Self, get_args, get_origin
 
 import click
 
 _ACCEPTED = {int: numbers.Integral, float: numbers.Real, str: str, bool: bool}
 
 
-def setting(default: Any, about: str, *, least: float = 0, choices: Sequence[str] = ()) -> Any:
-    """A field of `Settings`. `least` applies to numbers."""
+def setting(
+    default: Any, about: str, *, least: float = 0, choices: Sequence[str] = (), was: Any = MISSING
+) -> Any:
+    """A field of `Settings`. `least` applies to numbers.
+
+    `was` is the value that does what version 1 did without the field; by default, `default`.
+    """
     limits = {"about": about, "least": least, "choices": tuple(choices)}
-    return field(default=default, metadata=limits)
+    return field(default=default, metadata=limits | {"was": default if was is MISSING else was})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    # The fields that version 1 of the formats had. Users' files are named by them: never edit one.
+    VERSION_1: ClassVar[str] = ""
+
+    def stored(self) -> dict[str, Any]:
+        """The fields to digest: version 1's, and later ones where they differ from what it did."""
+        later = self._as_in_version_1()
+        return {key: value for key, value in vars(self).items() if later.get(key, MISSING) != value}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        return cls(**cls._as_in_version_1() | stored)
+
+    def before_new_defaults(self) -> Self:
+        """What the same options meant in version 1, by which a run that it began is found."""
+        defaults = {spec.name: spec.default for spec in fields(self)}
+        earlier = self._as_in_version_1().items()
+        return replace(self, **{k: was for k, was in earlier if getattr(self, k) == defaults[k]})
+
+    @classmethod
+    def _as_in_version_1(cls) -> dict[str, Any]:
+        later = [spec for spec in fields(cls) if spec.name not in cls.VERSION_1.split()]
+        return {spec.name: spec.metadata.get("was", spec.default) for spec in later}
+
     def __post_init__(self) -> None:
         for spec in fields(self):
             value = getattr(self, spec.name)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +18,11 @@ Fields = dict[str, Any]
 
 
 class Format(NamedTuple):
+    """`migrations[i]` turns the fields of version `i + 1` into those of the next."""
+
     name: str
     version: int
+    migrations: tuple[Callable[[Fields], Fields], ...] = ()
 
     def write_json(self, path: Path, fields: Fields) -> None:
         text = json.dumps(self._stamped(fields), indent=1, allow_nan=False)
@@ -36,11 +39,12 @@ class Format(NamedTuple):
     def read_tensors(self, path: Path) -> tuple[dict[str, Tensor], Fields]:
         with reading(path, f"an {self.name} file"), safetensors.safe_open(path, "pt") as file:
             fields = json.loads((file.metadata() or {}).get("fields", "{}"))
-            tensors = file.get_tensors()
+            # Copies, as mapped tensors would change when another file is copied over this one.
+            tensors = {name: tensor.clone() for name, tensor in file.get_tensors().items()}
         return tensors, self.checked(path, fields)
 
     def checked(self, path: Path, fields: Any) -> Fields:
-        """`fields` less their stamp, which must be this format's."""
+        """`fields` less their stamp, which must be this format's, migrated to this version."""
         if not isinstance(fields, dict) or fields.get("format") != self.name:
             raise ValueError(f"{path} is not an {self.name} file")
         if fields.get("version") not in range(1, self.version + 1):
@@ -48,7 +52,10 @@ class Format(NamedTuple):
                 f"{path} has version {fields.get('version')} of its format, and this release "
                 f"reads up to {self.version}; upgrade sparse-select"
             )
-        return {key: value for key, value in fields.items() if key not in ("format", "version")}
+        own = {key: value for key, value in fields.items() if key not in ("format", "version")}
+        for migrate in self.migrations[fields["version"] - 1 :]:
+            own = migrate(own)
+        return own
 
     def _stamped(self, fields: Fields) -> Fields:
         return {"format": self.name, "version": self.version, **fields}
@@ -74,6 +81,11 @@ def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_writer(path) as file:
         file.write(content)
+
+
+def file_digest(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(*parts: Any) -> str:

@@ -4,6 +4,7 @@ import os
 import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,12 +47,29 @@ def described_classes(
 def read_attributes(path: str | os.PathLike[str], **layout: Any) -> ss.Table:
     if Path(path).suffix.lower() in (".npy", ".npz", ".mat"):
         raise ValueError(f"{path} must be a table whose first column names the classes")
-    table = ss.read_table(path, names=True, **layout)
+    table = ss.read_table(path, names=True, blank=-np.inf, **layout)
     if not table.values.size:
         raise ValueError(f"{path} has no columns of numbers; for texts, pass it as descriptions")
     if others := list(table.text)[1:]:
         warnings.warn(f"{path}: these columns are no attributes: {others}", stacklevel=2)
-    return table
+    # A blank is 0 among ticks and shares, or where blanks are usual. Else it may be a gap.
+    is_blank = table.values == -np.inf
+    is_gap = is_blank & (table.values.max(axis=0) > 1) & (is_blank.any(axis=0).mean() <= 0.5)
+    for row, column in np.argwhere(is_gap)[:1]:
+        heading = table.column_names[column] if table.column_names else column + 1
+        name = (table.row_names or ())[row]
+        raise ValueError(
+            f"{path}: the attribute {heading!r} of {name!r} is empty; write a number there"
+        )
+    return replace(table, values=np.where(is_blank, 0, table.values))
+
+
+def spelt_as_in(known: Sequence[str], names: Iterable[str]) -> list[str]:
+    """Each name, or the only one of `known` that differs from it just in letter case."""
+    alike: dict[str, list[str]] = {}
+    for name in known:
+        alike.setdefault(name.casefold(), []).append(name)
+    return [same[0] if len(same := alike.get(name.casefold(), [])) == 1 else name for name in names]
 
 
 def _from_table(source: Attributes) -> Classes:

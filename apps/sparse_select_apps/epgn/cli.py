@@ -8,16 +8,26 @@ from typing import Any
 
 import click
 
-from sparse_select.plugins import json_option, plot_option, print_json, print_table, save_figure
+from sparse_select.plugins import (
+    json_option,
+    output_option,
+    plot_option,
+    print_json,
+    print_table,
+    require_new_files,
+    save_figure,
+)
 
 from .. import epgn
 from ..common.command_line import (
     FILE,
     FILE_OR_FOLDER,
     FOLDER,
+    cache_option,
     device_option,
-    print_prediction,
+    min_confidence_option,
     save_every_option,
+    show_prediction,
     verbose_option,
 )
 from ..common.settings import options_of
@@ -46,11 +56,14 @@ def _takes_classes(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--descriptions", type=FILE, help="A table with the columns class,description.")
     @click.option("--header/--no-header", default=None, help="Whether --attributes has a header.")
     @click.option("--decimal", type=click.Choice([".", ","]), help="Its decimal mark.")
+    @click.option("--sheet", help="Its sheet, in a workbook.")
+    @click.option("--encoding", help="Its encoding.  [default: UTF-8, UTF-16 or Windows-1252]")
     @functools.wraps(command)
-    def run(
-        attributes: Path | None, header: bool | None, decimal: str | None, **others: Any
-    ) -> None:
-        table = read_attributes(attributes, header=header, decimal=decimal) if attributes else None
+    def run(attributes: Path | None, **others: Any) -> None:
+        inputs = [attributes, *map(others.get, ("descriptions", "features", "model"))]
+        require_new_files([others.get("output")], inputs)
+        layout = {name: others.pop(name) for name in ("header", "decimal", "sheet", "encoding")}
+        table = read_attributes(attributes, **layout) if attributes else None
         command(attributes=table, **others)
 
     return run
@@ -98,6 +111,7 @@ def demo(plot: Path | None, device: str | None, verbose: bool, as_json: bool) ->
 @click.option("--text-encoder", default=TEXT_ENCODER, show_default=True)
 @click.option("--test-share", default=TEST_SHARE, show_default=True, help="Of each seen class.")
 @click.option("--seed", default=0, show_default=True, help="Seeds that share.")
+@cache_option
 @_overwrite_option
 @device_option
 @verbose_option
@@ -142,7 +156,7 @@ def train(
 @click.command()
 @_takes_dataset
 @click.option("--model", type=FILE, required=True)
-@click.option("--baseline/--no-baseline", default=True, help="Whether to score ESZSL too.")
+@click.option("--baseline/--no-baseline", default=True, help="Whether to score the baselines too.")
 @plot_option
 @json_option
 def evaluate(
@@ -160,12 +174,16 @@ def evaluate(
 @click.option("--with-seen", is_flag=True, help="Add the model's own classes to those given.")
 @click.option("--encoder", help="Where the model's encoder is, if it has moved.")
 @click.option("--text-encoder", help="Likewise.")
+@click.option("--shift", type=float, help="The seen classes' handicap.  [default: the model's]")
+@min_confidence_option
+@output_option
+@cache_option
 @device_option
 @verbose_option
 @json_option
-def predict(model: Path, as_json: bool, **options: Any) -> None:
+def predict(model: Path, output: Path | None, as_json: bool, **options: Any) -> None:
     """Label IMAGES with classes that are given by attributes or descriptions."""
-    print_prediction(epgn.predict(epgn.load_model(model), **options), as_json)
+    show_prediction(epgn.predict(epgn.load_model(model), **options), output, as_json)
 
 
 COMMANDS = [demo, features, train, evaluate, predict]

@@ -11,6 +11,7 @@ _PAPER: dict[str, Any] = {
     "alpha": 1.0, "beta": 1.0, "gamma": 1.0, "critic": True, "held_out": None,
     "held_out_by": "random", "distance": "euclidean", "scaling": "min-max", "class_norm": False,
     "calibrate": False, "decay": False, "weight_decay": 0.0, "hidden": 1800, "squares": "sum",
+    "ridge_share": 0.0,
 }  # fmt: skip
 _SCHEDULE = ("episodes", "steps", "refine_steps", "batch_size", "learning_rate")
 _RELEASED = {
@@ -24,6 +25,10 @@ PRESETS = tuple(_RELEASED)
 
 @dataclass(frozen=True, kw_only=True)
 class Configuration(Settings):
+    VERSION_1 = """episodes steps refine_steps in_epochs batch_size refine_batch_size learning_rate
+        decay weight_decay held_out held_out_by alpha beta gamma squares critic cross_entropy
+        distance scaling class_norm logit_scale calibrate hidden coreset coreset_by seed"""
+
     episodes: int = setting(30, "Each holds out classes, trains, then refines.", least=1)
     steps: int = setting(10, "Base steps an episode.", least=1)
     refine_steps: int = setting(3, "Refining steps an episode.")
@@ -56,9 +61,19 @@ class Configuration(Settings):
     coreset: int | None = setting(None, "Train on this many images a class.", least=1)
     coreset_by: str = setting("select", "How they are picked.", choices=["select", "random"])
     seed: int = setting(0, "Seeds weights, episodes and batches.")
+    ridge_share: float = setting(0.7, "The ridge's share of the scores; G has the rest.", was=0.0)
+    scale_attributes: bool = setting(True, "Scale down attributes in far larger units.", was=False)
+    folds: int | None = setting(
+        None,
+        "Models that calibration trains.  [default: enough to hold out 8 classes]",
+        least=1,
+        was=1,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.ridge_share > 1:
+            raise ValueError(f"ridge_share must be at most 1, not {self.ridge_share}")
         if not (self.beta or self.gamma or self.critic or self.held_out != 0):
             raise ValueError("nothing trains G: beta, gamma and held_out are 0, with no critic")
 

@@ -10,6 +10,7 @@ from ..common.runtime import stream
 
 _VALIDATION_SHARE = 0.25
 _HELD_BACK_EVERY = 5
+_DWARFING = 8
 
 
 class Labelled(NamedTuple):
@@ -41,6 +42,16 @@ def unit_attributes(value: Any) -> np.ndarray:
     return (attributes / lengths).astype(np.float32)
 
 
+def _unit_scales(attributes: np.ndarray) -> np.ndarray:
+    """1 for each column, but for those whose values dwarf the usual column's, such as kilograms."""
+    sizes = np.abs(attributes.astype(float)).max(axis=0, initial=0)
+    if not sizes.any():
+        return np.ones(sizes.size)
+    usual = np.quantile(sizes[sizes > 0], 0.5, method="lower")
+    usual = min(usual, 1) if (sizes == 1).any() else usual  # Columns of 0 and 1 set the unit.
+    return np.where(sizes > _DWARFING * usual, sizes / usual, 1)
+
+
 def _indices(value: Any, name: str, limit: int, things: str) -> np.ndarray:
     indices = np.asarray(value)
     if indices.dtype.kind not in "iuf" or sum(side > 1 for side in indices.shape) > 1:
@@ -59,7 +70,8 @@ class Dataset:
 
     `trainval`, `test_seen` and `test_unseen` list images. The classes of `trainval` are the seen
     ones. `val` lists the images of those that stand in for unseen classes when settings are tuned.
-    Rows of `attributes` are scaled to unit length.
+    Rows of `attributes` are scaled to unit length. `attribute_scales` keep what that would hide:
+    how many times too large each column's unit is. By default they are estimated.
     """
 
     features: np.ndarray
@@ -73,6 +85,7 @@ class Dataset:
     attribute_names: Any = None
     encoder: Identity | None = None
     text_encoder: Identity | None = None
+    attribute_scales: Any = None
 
     def __post_init__(self) -> None:
         features = finite_matrix(self.features, "features")
@@ -95,6 +108,14 @@ class Dataset:
             fields["attribute_names"] = _names(
                 self.attribute_names, "attribute_names", width, "columns"
             )
+        scales = self.attribute_scales
+        if scales is None:
+            scales = _unit_scales(
+                np.asarray(self.attributes)[np.unique(labels[fields["trainval"]])]
+            )
+        fields["attribute_scales"] = scales = np.asarray(scales, np.float32)
+        if scales.shape != attributes.shape[1:] or not ((scales > 0) & (scales < np.inf)).all():
+            raise ValueError("attribute_scales must have a positive number for each attribute")
         for name, value in fields.items():
             object.__setattr__(self, name, value)
         self._check_split()
@@ -153,6 +174,7 @@ class Dataset:
             class_names=[self.class_names[index] for index in self.seen],
             attribute_names=self.attribute_names,
             encoder=self.encoder, text_encoder=self.text_encoder,
+            attribute_scales=self.attribute_scales,
         )  # fmt: skip
 
     def __repr__(self) -> str:

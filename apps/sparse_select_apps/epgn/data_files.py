@@ -15,7 +15,15 @@ from .data import Dataset
 
 _FORMAT = Format("E-PGN dataset", 1)
 _REQUIRED = ("features", "labels", "attributes")
-_OPTIONAL = ("trainval", "test_seen", "test_unseen", "val", "class_names", "attribute_names")
+_OPTIONAL = (
+    "trainval",
+    "test_seen",
+    "test_unseen",
+    "val",
+    "class_names",
+    "attribute_names",
+    "attribute_scales",
+)
 _ENCODERS = ("encoder", "text_encoder")
 _XLSA_SPLITS = ("trainval", "test_seen", "test_unseen")
 

@@ -42,5 +42,7 @@ def _write_signs(folder: Path) -> ss.Table:
 def run_demo(folder: Path, device: str | None, verbose: bool) -> Report:
     table = _write_signs(folder)
     unseen = (table.row_names or ())[-_UNSEEN:]
-    data = make_dataset(folder, attributes=table, unseen=unseen, encoder=PIXELS, verbose=verbose)
+    data = make_dataset(
+        folder, attributes=table, unseen=unseen, encoder=PIXELS, cache=False, verbose=verbose
+    )
     return evaluate(train(data, device=device, verbose=verbose), data)

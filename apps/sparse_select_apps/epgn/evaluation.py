@@ -1,4 +1,4 @@
-"""A model's scores on the test split, beside ESZSL's."""
+"""A model's scores on the test split, beside the baselines'."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .baselines import tuned_eszsl, tuned_ridge
 from .data import Dataset
-from .eszsl import tuned_eszsl
 from .metrics import Curve, Scores, curve_on_tests
 from .model import Model
 from .training import split_digest
@@ -40,7 +40,7 @@ class Report:
         axes = figure.subplots()
         for method, curve in self.curves.items():
             axes.plot(100 * curve.u, 100 * curve.s, label=method)
-        for marker, (method, scores) in zip("os^", self.scores.items(), strict=False):
+        for marker, (method, scores) in zip("os^D", self.scores.items(), strict=False):
             _, u, s, mean = 100 * np.array(scores)
             axes.plot(u, s, f"k{marker}", label=f"{method}: H {mean:.1f}")
         axes.set(xlabel="u: unseen accuracy (%)", ylabel="s: seen accuracy (%)")
@@ -66,7 +66,8 @@ def evaluate(model: Model, data: Dataset, *, baseline: bool = True) -> Report:
         raise ValueError("the model was trained on other attributes than this data's")
     scores = {OURS: curves[OURS].at(model.shift)}
     if baseline:
-        eszsl = tuned_eszsl(data)
-        curves["ESZSL"] = eszsl.curve
+        eszsl, ridge = tuned_eszsl(data), tuned_ridge(data)
+        curves |= {"ESZSL": eszsl.curve, "ridge": ridge.curve}
         scores |= {"ESZSL": eszsl.curve.at(0), "ESZSL, calibrated": eszsl.curve.at(eszsl.shift)}
+        scores["ridge, calibrated"] = ridge.curve.at(ridge.shift)
     return Report(scores, curves, 1 / data.unseen.size)

@@ -8,11 +8,14 @@ import numpy as np
 import torch
 
 from ..common.encoders import image_encoder
+from ..common.features import encode_files
 from ..common.images import canonical, class_folders
-from ..common.runtime import pick_device, progress, stream
+from ..common.runtime import pick_device, stream
 from ..common.settings import listed
-from .classes import TEXT_ENCODER, Attributes, Descriptions, described_classes
-from .data import Dataset
+from .classes import TEXT_ENCODER, Attributes, Descriptions, described_classes, spelt_as_in
+from .data import Dataset, unit_attributes
+from .model import check_no_twins
+from .ridge import twins
 
 IMAGE_ENCODER, TEST_SHARE = "microsoft/resnet-50", 0.2
 
@@ -27,6 +30,7 @@ def make_dataset(
     text_encoder: str = TEXT_ENCODER,
     test_share: float = TEST_SHARE,
     seed: int = 0,
+    cache: bool = True,
     device: str | torch.device | None = None,
     verbose: bool = False,
 ) -> Dataset:
@@ -40,7 +44,7 @@ def make_dataset(
     classes = described_classes(attributes, descriptions, text_encoder, device)
     row_of, names = (
         {name: row for row, name in enumerate(classes.names)},
-        [*map(canonical, folders)],
+        spelt_as_in(classes.names, map(canonical, folders)),
     )
     if missing := [name for name in names if name not in row_of]:
         raise ValueError(f"the class folder {missing[0]!r} has no attributes or description")
@@ -57,8 +61,11 @@ def make_dataset(
         else:
             tests["test_seen"] += stream("test", seed, name).permutation(rows)[:count].tolist()
     model = image_encoder(encoder, device)
-    return Dataset(
-        features=model.encode(progress(files, encoder, verbose, unit="image")).numpy(),
+    found = encode_files([model], files, cache, verbose)
+    if found.unreadable:  # Leaving them out would change the test split.
+        raise ValueError("; ".join(found.unreadable.values()))
+    data = Dataset(
+        features=found.tables[0].numpy(),
         labels=np.repeat([row_of[name] for name in names], sizes),
         attributes=classes.vectors,
         test_seen=tests["test_seen"],
@@ -68,12 +75,16 @@ def make_dataset(
         encoder=model.identity,
         text_encoder=classes.text_encoder,
     )
+    vectors = torch.from_numpy(unit_attributes(data.attributes / data.attribute_scales))
+    check_no_twins(twins(vectors, vectors).numpy(), classes.names)
+    return data
 
 
 def _unseen_names(given: Sequence[str], known: list[str]) -> set[str]:
     """An entry is one class or, if no class has that name, several between commas."""
-    parts = ([one] if canonical(one) in known else one.split(",") for one in given)
-    names = {canonical(name) for own in parts for name in own}
+    entries = spelt_as_in(known, map(canonical, given))
+    parts = ([one] if one in known else one.split(",") for one in entries)
+    names = set(spelt_as_in(known, (canonical(name) for own in parts for name in own)))
     if unknown := names.difference(known):
         raise ValueError(f"unseen has {min(unknown)!r}, which is not one of the classes")
     return names

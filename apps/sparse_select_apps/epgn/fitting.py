@@ -11,9 +11,9 @@ from torch import Tensor
 from ..common.checkpoints import Checkpoint
 from ..common.runtime import cosine_decay, progress, say, stream
 from .configuration import Configuration
-from .data import Labelled
+from .data import Dataset
 from .exemplars import coreset, held_out_classes
-from .model import Predictor
+from .predictor import Predictor, in_common_units
 from .scaling import SCALINGS
 from .stepper import Stepper
 
@@ -30,7 +30,7 @@ def batches(
 
 
 def fit(
-    data: Labelled,
+    dataset: Dataset,
     settings: Configuration,
     device: torch.device,
     draft: Path | None,
@@ -39,7 +39,10 @@ def fit(
     verbose: bool,
 ) -> Predictor:
     """Checkpoints go to `draft` between episodes."""
-    held_out = held_out_classes(data.attributes, settings)
+    data, scales = dataset.training(), scales_of(dataset, settings)
+    seen = torch.from_numpy(data.attributes)
+    attributes = in_common_units(seen, scales)
+    held_out = held_out_classes(attributes.numpy(), settings)
     features = torch.from_numpy(data.features)
     scaling, labels = SCALINGS[settings.scaling](features.shape[1]), data.labels
     scaling.fit(features, torch.from_numpy(labels))
@@ -48,7 +51,6 @@ def fit(
         kept = coreset(features.numpy(), labels, settings.coreset, settings)
         features, labels = features[kept], labels[kept]
     features = features.to(device)
-    attributes = torch.from_numpy(data.attributes)
     stepper = Stepper(attributes.to(device), features, settings)
 
     def batch(rows: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -77,4 +79,12 @@ def fit(
             raise RuntimeError(f"training diverged in episode {episode + 1}; lower learning_rate")
         checkpoint.save_if_due({"episodes": episode + 1})
     stepper.generator.zero_grad()
-    return Predictor(stepper.generator.cpu().requires_grad_(False), scaling, attributes)
+    predictor = Predictor(stepper.generator.cpu().requires_grad_(False), scaling, seen, scales)
+    if predictor.ridge:
+        predictor.ridge.fit(features.cpu(), torch.from_numpy(labels), attributes)
+    return predictor
+
+
+def scales_of(data: Dataset, settings: Configuration) -> Tensor | None:
+    is_needed = settings.scale_attributes and (data.attribute_scales != 1).any()
+    return torch.from_numpy(data.attribute_scales) if is_needed else None

@@ -64,11 +64,23 @@ class Curve:
         return float(self.margins[best] + widths[best] / 2)
 
 
+class Tested(NamedTuple):
+    """The arguments of `Curve.of`."""
+
+    scores: np.ndarray
+    labels: np.ndarray
+    is_seen: np.ndarray
+
+
 def curve_on_tests(data: Dataset, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Curve:
+    return Curve.of(*scores_on_tests(data, score))
+
+
+def scores_on_tests(data: Dataset, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Tested:
     """`score` takes features and attributes, and gives images x classes."""
     if not data.test_unseen.size:
         raise ValueError("the data has no test_unseen images to evaluate on")
     images = np.concatenate([data.test_seen, data.test_unseen])
     classes = np.union1d(data.seen, data.unseen)
     scores = score(data.features[images], data.attributes[classes]).astype(float)
-    return Curve.of(scores, classes.searchsorted(data.labels[images]), np.isin(classes, data.seen))
+    return Tested(scores, classes.searchsorted(data.labels[images]), np.isin(classes, data.seen))

@@ -7,35 +7,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.spatial.distance import cdist
-from torch import Tensor, nn
+from scipy.special import softmax
 
 from ..common.encoders import Identity
 from ..common.storage import Format, reading
 from .configuration import Configuration
 from .data import finite_matrix, unit_attributes
-from .networks import Generator, closeness
-from .scaling import SCALINGS, Scaling
+from .networks import Generator
+from .predictor import Predictor
+from .scaling import SCALINGS
 
-_FORMAT = Format("E-PGN model", 1)
-_BATCH = 4096
-_SAME_VECTOR = 1e-4
-
-
-class Predictor(nn.Module):
-    """The scaling, G, and the attributes of the classes that it was trained on."""
-
-    def __init__(self, generator: Generator, scaling: Scaling, seen: Tensor) -> None:
-        super().__init__()
-        self.generator, self.scaling, self.seen = generator, scaling, nn.Buffer(seen)
-
-    @torch.no_grad()
-    def forward(self, features: np.ndarray, attributes: np.ndarray) -> np.ndarray:
-        prototypes = self.generator(torch.tensor(attributes), self.seen)
-        batches = (features[start : start + _BATCH] for start in range(0, len(features), _BATCH))
-        scaled = (self.scaling(torch.tensor(batch)) for batch in batches)
-        settings = self.generator.configuration
-        return torch.cat([closeness(batch, prototypes, settings) for batch in scaled]).numpy()
+_FORMAT = Format("E-PGN model", 2, (lambda fields: fields | {"sharpness": None},))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +30,7 @@ class Model:
         encoder: What made its features, if the data recorded that; likewise `text_encoder`.
         split: A digest of which images it was trained on.
         request: A digest of those images' values and of the configuration.
+        sharpness: What turns scores into logits, among unseen classes alone and among all.
     """
 
     predictor: Predictor
@@ -58,6 +41,7 @@ class Model:
     text_encoder: Identity | None
     split: str
     request: str
+    sharpness: list[float] | None = None
 
     @property
     def configuration(self) -> Configuration:
@@ -88,10 +72,21 @@ class Model:
 
     def predict(self, features: Any, attributes: Any, seen: Any = None) -> np.ndarray:
         """For each row of `features`, its class: a row of `attributes`."""
+        self.check_distinct(attributes, [f"row {row}" for row in range(len(attributes))])
         return self.scores(features, attributes, seen).argmax(1)
 
+    def confidences(self, scores: np.ndarray, seen: np.ndarray) -> np.ndarray | None:
+        """The chance that each row's best class is right; None if the model is not calibrated."""
+        if self.sharpness is None:
+            return None
+        return softmax(self.sharpness[int(seen.any())] * scores.astype(float), axis=1).max(axis=1)
+
+    def check_distinct(self, attributes: Any, names: list[str]) -> None:
+        attributes = self._checked(attributes)
+        check_no_twins(self.predictor.twins(attributes, attributes), names)
+
     def has_seen(self, attributes: np.ndarray) -> np.ndarray:
-        return cdist(self._checked(attributes), self.seen_attributes).min(1) < _SAME_VECTOR
+        return self.predictor.twins(self._checked(attributes), self.seen_attributes).max(axis=1)
 
     def _checked(self, attributes: Any) -> np.ndarray:
         return _of_width(unit_attributes(attributes), "attributes", self.seen_attributes.shape[1])
@@ -115,6 +110,14 @@ class Model:
         return f"Model({len(self.seen_names)} seen classes, shift={self.shift:.3g})"
 
 
+def check_no_twins(twins: np.ndarray, names: list[str]) -> None:
+    for first, second in np.argwhere(np.triu(twins, 1))[:1]:
+        raise ValueError(
+            f"{names[first]!r} and {names[second]!r} have equal or proportional attributes, so the "
+            "second would never be predicted; tell them apart, or make them one class"
+        )
+
+
 def _of_width(matrix: np.ndarray, name: str, width: int) -> np.ndarray:
     if matrix.shape[1] != width:
         raise ValueError(f"{name} has {matrix.shape[1]} columns, but the model takes {width}")
@@ -125,9 +128,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     weights, fields = _FORMAT.read_tensors(Path(path))
     with reading(path, "an E-PGN model"), torch.random.fork_rng(devices=[]):
         size, seen = len(weights["scaling.offset"]), weights["seen"]
-        configuration = Configuration(**fields.pop("configuration"))
+        configuration = Configuration.from_stored(fields.pop("configuration"))
         generator = Generator(seen.shape[1], size, configuration, fields.pop("is_signed"))
-        predictor = Predictor(generator, SCALINGS[configuration.scaling](size), seen)
+        scaling = SCALINGS[configuration.scaling](size)
+        predictor = Predictor(generator, scaling, seen, weights.get("scales"))
         predictor.load_state_dict(weights)
         for kind in ("encoder", "text_encoder"):
             fields[kind] = fields[kind] and Identity(*fields[kind])

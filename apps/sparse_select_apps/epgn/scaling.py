@@ -7,6 +7,8 @@ from torch.nn import functional
 
 from sparse_select.plugins import require_memory
 
+from .ridge import class_means
+
 _RIDGE = 4.0  # Added to each variance within classes, in units of their mean.
 
 
@@ -47,8 +49,7 @@ class Whitening(nn.Module):
         units = self._units(features)
         self.offset = units.mean(0)
         units -= self.offset
-        sizes = labels.bincount()[:, None]
-        means = units.new_zeros(len(sizes), units.shape[1]).index_add_(0, labels, units) / sizes
+        sizes, means = labels.bincount()[:, None], class_means(units, labels)
         units -= means[labels]
         variances, axes = torch.linalg.eigh((units.T @ units).double())
         variances = variances.clamp_min(0).float()
