@@ -68,13 +68,14 @@ def third(workspace):
 
 def sweep(workspace):
     """Accuracy against tau for each way to select, with briefly trained learners."""
-    training = replace(TRAINING, steps=300, validation_episodes=2)
+    training = replace(TRAINING, steps=200, validation_episodes=2)
     workspace = as3.Workspace(workspace.data, workspace.work / "sweep", seed=workspace.seed)
     figure = Figure((11, 3.6), layout="constrained")
     for axes, target in zip(figure.subplots(1, len(SWEPT)), SWEPT, strict=True):
         chosen = [as3.train(workspace, "all", training)]
         for tau, by in product(TAUS, ("names", "centroids", "pseudo-centroids", "random")):
-            selection = as3.select(workspace, target, tau, as3.Selecting(by=by))
+            encoder = "microsoft/resnet-18" if "centroids" in by else None
+            selection = as3.select(workspace, target, tau, as3.Selecting(by=by, encoder=encoder))
             chosen += [as3.train(workspace, selection, training)] if selection.kept else []
         names, curves = [one.name for one in chosen], {}
         for row in as3.evaluate(

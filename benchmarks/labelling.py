@@ -74,7 +74,7 @@ def predicting(task, count):
         is_withheld = (
             random.permutation(labels.max() + 1)[labels] < 3
         )  # Three classes get no shots.
-        known = task.predicted(shots[~is_withheld[shots]], asked)[1]
+        known = task.predicted(shots[~is_withheld[shots]], asked, transductive=False)[1]
         runs.append(
             [
                 np.mean(predicted == labels[asked]),

@@ -38,8 +38,7 @@ def text_model(tmp_path_factory):
     torch.manual_seed(0)
     config = transformers.BertConfig(vocab_size=len(tokens), intermediate_size=16, **sizes)
     transformers.BertModel(config).save_pretrained(folder)
-    vocabulary = {token: number for number, token in enumerate(tokens)}
-    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(tokens))
     return str(folder)
 
 

@@ -86,6 +86,18 @@ def test_an_interrupted_run_continues_to_the_same_model(tmp_path, killed_at, con
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_resumed_run_keeps_the_axes_of_its_whitening(tmp_path, killed_at, monkeypatch):
+    data, settings = zero_shot_data(), replace(DEFAULT, calibrate=False)
+    whole, eigh = epgn.train(data, settings), torch.linalg.eigh
+
+    def job():
+        return epgn.train(data, settings, path=tmp_path / "model", save_every=0)
+
+    killed_at(Stepper, "base_step", 25, job)
+    monkeypatch.setattr(torch.linalg, "eigh", lambda matrix: (eigh(matrix)[0], -eigh(matrix)[1]))
+    assert_same(job(), whole)
+
+
 def test_another_model_is_not_overwritten_unasked(tmp_path):
     data, path = zero_shot_data(), tmp_path / "model"
     first = epgn.train(data, DEFAULT, path=path)

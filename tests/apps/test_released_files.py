@@ -14,6 +14,7 @@ from sparse_select_apps.common.settings import setting
 from sparse_select_apps.epgn.stepper import Stepper
 
 RELEASED = Path(__file__).parent / "released" / "1"
+BEGUN = epgn.Configuration(episodes=4, steps=2, hidden=8, scaling="min-max")
 
 
 def test_an_as3_work_folder_gives_its_split_and_scores(tmp_path):
@@ -73,7 +74,7 @@ def test_epgn_skips_or_resumes_under_the_old_defaults(begun, monkeypatch, change
         epgn.load_dataset(RELEASED / "data.npz"),
         counted(monkeypatch, Stepper, "base_step"),
     )
-    settings = change(epgn.Configuration(episodes=4, steps=2, hidden=8))
+    settings = change(BEGUN)
     model, whole = (
         epgn.train(data, settings, path=begun / name),
         epgn.load_model(begun / "finished"),
@@ -87,7 +88,7 @@ def test_epgn_skips_or_resumes_under_the_old_defaults(begun, monkeypatch, change
 def test_overwriting_renews_a_model_under_the_new_defaults(begun):
     data, settings = (
         epgn.load_dataset(RELEASED / "data.npz"),
-        epgn.Configuration(episodes=4, steps=2, hidden=8),
+        BEGUN,
     )
     assert epgn.load_model(begun / "finished").configuration.ridge_share == 0
     assert (

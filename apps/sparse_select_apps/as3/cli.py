@@ -260,8 +260,8 @@ def pick(copy_to: Path | None, plot: Path | None, as_json: bool, **options: Any)
 @click.option("--adaptation", type=click.Choice(ADAPTATIONS), default="whiten", show_default=True)
 @click.option(
     "--transductive/--no-transductive",
-    default=True,
-    help="Whether 20 or more IMAGES also learn from each other.",
+    default=None,
+    help="Let 20 or more IMAGES learn from each other.  [default: without --min-confidence]",
 )
 @min_confidence_option
 @output_option

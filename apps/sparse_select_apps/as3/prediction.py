@@ -39,7 +39,7 @@ def predict(
     selection: str = ALL,
     adaptation: str = "whiten",
     weighting: Weighting | None = None,
-    transductive: bool = True,
+    transductive: bool | None = None,
     min_confidence: float = 0.0,
     cache: bool = True,
     device: str | torch.device | None = None,
@@ -51,7 +51,8 @@ def predict(
     are DINOv2-small and ResNet-50. `adaptation` is "whiten", "url" or "none".
 
     If `transductive`, 20 or more images also learn from each other, so a label can depend on the
-    others. Below `min_confidence`, a label is None. `cache` keeps the features on disk.
+    others. That assumes that each is of some class, so it is the default only without
+    `min_confidence`, below which a label is None. `cache` keeps the features on disk.
     """
     if adaptation not in ADAPTATIONS:
         raise ValueError(f"adaptation must be one of {', '.join(ADAPTATIONS)}, not {adaptation!r}")
@@ -73,6 +74,7 @@ def predict(
         rows_of(found.tables, np.array([row_of[f] for f in own])) for own in (shots, files)
     )
     support = Support.of(known, np.array([label_of[file] for file in shots]))
+    transductive = not min_confidence if transductive is None else transductive
     scores, confidences, weights = classify(
         support, queries, prior_weights(learners), adaptation, weighting, transductive
     )

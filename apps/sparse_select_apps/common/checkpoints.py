@@ -8,7 +8,7 @@ from torch.optim import Optimizer
 
 from .storage import Fields, Format
 
-_FORMAT = Format("app checkpoint", 1)
+_FORMAT = Format("app checkpoint", 2)
 SECONDS_BETWEEN_SAVES = 30.0
 
 
@@ -32,7 +32,7 @@ class Checkpoint:
                     int(slot): _restrided(part, int(slot), _under(slot, own)) for slot in slots
                 }
                 part.load_state_dict(part.state_dict() | {"state": state})
-            else:
+            elif own:  # Version 1 did not save E-PGN's scaling.
                 part.load_state_dict(own)
         return fields
 

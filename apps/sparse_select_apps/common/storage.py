@@ -40,7 +40,7 @@ class Format(NamedTuple):
         with reading(path, f"an {self.name} file"), safetensors.safe_open(path, "pt") as file:
             fields = json.loads((file.metadata() or {}).get("fields", "{}"))
             # Copies, as mapped tensors would change when another file is copied over this one.
-            tensors = {name: tensor.clone() for name, tensor in file.get_tensors().items()}
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         return tensors, self.checked(path, fields)
 
     def checked(self, path: Path, fields: Any) -> Fields:

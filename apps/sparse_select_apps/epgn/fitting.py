@@ -46,6 +46,8 @@ def fit(
     features = torch.from_numpy(data.features)
     scaling, labels = SCALINGS[settings.scaling](features.shape[1]), data.labels
     scaling.fit(features, torch.from_numpy(labels))
+    # Another machine's whitening may pick other axes, which the saved G would not fit.
+    Checkpoint(draft, save_every, scaling=scaling).restore()
     features = scaling(features)
     if settings.coreset:
         kept = coreset(features.numpy(), labels, settings.coreset, settings)
@@ -57,7 +59,9 @@ def fit(
         places = torch.from_numpy(rows).to(device)
         return features.index_select(0, places), torch.from_numpy(labels[rows]).to(device)
 
-    checkpoint = Checkpoint(draft, save_every, networks=stepper, **stepper.optimizers)
+    checkpoint = Checkpoint(
+        draft, save_every, scaling=scaling, networks=stepper, **stepper.optimizers
+    )
     if done := checkpoint.restore().get("episodes", 0):
         say(f"{label}: continuing from episode {done}", verbose)
     left = range(done, settings.episodes)
