@@ -1,5 +1,6 @@
 """`--points` and `--candidates`: which columns are coordinates, and under which metric."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -192,7 +193,7 @@ def _plain_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int
 
 def _is_empty(sheet: Sheet, column: int) -> bool:
     """Whether the column has no number at all, like one for remarks."""
-    place = np.searchsorted(sheet.numeric, column)
+    place = bisect_left(sheet.numeric, column)
     if not np.isnan(sheet.values[0, place]) or not np.isnan(sheet.values[:, place]).all():
         return False
     return (

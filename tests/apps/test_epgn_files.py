@@ -136,9 +136,10 @@ def test_from_folders_and_attributes_to_predictions(run, animals, image_model):
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
-def test_attributes_as_people_keep_them(tmp_path, name):
+@pytest.mark.parametrize("columns", [[0, 1, 2, 3], [1, 2, 3, 0]])
+def test_attributes_as_people_keep_them(tmp_path, name, columns):
     rows = [["Élan", True, 1, "55%"], ["owl", False, None, "5%"]]
-    frame = pd.DataFrame(rows, columns=["class", "big", "horns", "brown"])
+    frame = pd.DataFrame(rows, columns=["class", "big", "horns", "brown"]).iloc[:, columns]
     if name == "t.csv":
         frame.to_csv(tmp_path / name, index=False, sep=";", encoding="cp1252")
     else:

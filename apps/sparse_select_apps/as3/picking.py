@@ -65,6 +65,7 @@ class Picks:
         count = min(len(self.files), _MOST_SHOWN)
         columns = int(np.ceil(np.sqrt(1.25 * count)))
         rows = -(-count // columns)
+        folder = os.path.commonpath([Path(file).absolute().parent for file in self.files])
         figure = Figure((1.6 * columns, 1.8 * rows), layout="constrained")
         for place, (file, size) in enumerate(zip(self.files[:count], self.counts, strict=False), 1):
             image = Encoded(file).decode(_THUMBNAIL)
@@ -72,7 +73,7 @@ class Picks:
             axes = figure.add_subplot(rows, columns, place)
             axes.imshow(image)
             axes.set_axis_off()
-            name = printable(Path(file).name)[-_LONGEST_NAME:]
+            name = printable(os.path.relpath(file, folder))[-_LONGEST_NAME:]
             axes.set_title(f"{name}\nstands for {size:,}", fontsize=7, parse_math=False)
         return figure
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from sparse_select.plugins import import_extra
@@ -101,7 +102,11 @@ class _Pretrained:
             for key, weights in self._model.named_parameters()
             if key not in self._untrained
         )
-        return Identity(self.name, digest(parts))
+        return Identity(self.name, digest(parts + ["pooled anew"] * self._is_pooled_anew()))
+
+    def _is_pooled_anew(self) -> bool:
+        """If so, what version 1 made of this encoder's features does not fit them."""
+        return False
 
     @property
     def cache_key(self) -> str:
@@ -132,13 +137,14 @@ class _PretrainedImages(_Pretrained):
         parts = []
         for batch in decoded_batches(images, self._prepared, _BATCH):
             inputs = torch.cat(batch).to(self._device, memory_format=torch.channels_last)
-            parts.append(self._pooled(inputs).flatten(1).to("cpu", copy=True))
+            parts.append(self._pooled(inputs)[0].flatten(1).to("cpu", copy=True))
         return torch.cat(parts)
 
-    def _pooled(self, inputs: Tensor) -> Tensor:
+    def _pooled(self, inputs: Tensor) -> tuple[Tensor, bool]:
+        """The features, and whether they differ from what version 1 took of this model."""
         model = self._model
         if self._has_towers:
-            return _embedding(model.get_image_features(pixel_values=inputs))
+            return _embedding(model.get_image_features(pixel_values=inputs)), False
         options = {}
         if hasattr(
             model.config, "mask_ratio"
@@ -150,12 +156,17 @@ class _PretrainedImages(_Pretrained):
         output = model(pixel_values=inputs, **options)
         pooled = getattr(output, "pooler_output", None)
         if pooled is not None and not any("pooler" in key for key in self._untrained):
-            return pooled
+            return pooled, False
         states = output.last_hidden_state
         if states.ndim == 4:  # images x channels x height x width
-            return states.mean((2, 3))
+            return states.mean((2, 3)), True
         has_class_token = any(_CLASS_TOKEN.search(key) for key, _ in model.named_parameters())
-        return states[:, 0] if has_class_token else states.mean(1)
+        return (states[:, 0], bool(options)) if has_class_token else (states.mean(1), True)
+
+    @torch.no_grad()
+    def _is_pooled_anew(self) -> bool:
+        blank = self._prepare(Image.new("RGB", (_LARGEST_INPUT,) * 2), return_tensors="pt")
+        return self._pooled(blank["pixel_values"].to(self._device))[1]
 
     def _prepared(self, image: Encoded) -> Tensor:
         return self._prepare(image.decode(_LARGEST_INPUT), return_tensors="pt")["pixel_values"]

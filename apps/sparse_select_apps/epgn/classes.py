@@ -18,6 +18,7 @@ from ..common.encoders import Identity, TextEncoder
 from ..common.images import canonical
 
 TEXT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+_BLANK = -np.inf
 _NAME_HEADINGS, _TEXT_HEADINGS = {"class", "name", "label"}, {"description", "text"}
 
 Attributes = ss.Table | str | os.PathLike[str]
@@ -47,14 +48,20 @@ def described_classes(
 def read_attributes(path: str | os.PathLike[str], **layout: Any) -> ss.Table:
     if Path(path).suffix.lower() in (".npy", ".npz", ".mat"):
         raise ValueError(f"{path} must be a table whose first column names the classes")
-    table = ss.read_table(path, names=True, blank=-np.inf, **layout)
+    table = ss.read_table(path, names=True, blank=_BLANK, **layout)
+    named = next((key for key in table.text if key.lower() in _NAME_HEADINGS), None)
+    if named is not None and named != next(iter(table.text)):  # The classes are in a later column.
+        table = ss.read_table(path, blank=_BLANK, **layout)
+        table = replace(table, row_names=table.text[named])
     if not table.values.size:
         raise ValueError(f"{path} has no columns of numbers; for texts, pass it as descriptions")
-    if others := list(table.text)[1:]:
+    if others := [key for key, cells in table.text.items() if cells != table.row_names]:
         warnings.warn(f"{path}: these columns are no attributes: {others}", stacklevel=2)
-    # A blank is 0 among ticks and shares, or where blanks are usual. Else it may be a gap.
-    is_blank = table.values == -np.inf
-    is_gap = is_blank & (table.values.max(axis=0) > 1) & (is_blank.any(axis=0).mean() <= 0.5)
+    # A blank is 0 among ticks, among shares where 0 is never written, or where blanks are usual.
+    values, is_blank = table.values, table.values == _BLANK
+    are_ticks = np.isin(values, [_BLANK, 0, 1]).all(axis=0)
+    are_shares = (values.max(axis=0) <= 1) & (values != 0).all()
+    is_gap = is_blank & ~(are_ticks | are_shares | (is_blank.any(axis=0).mean() > 0.5))
     for row, column in np.argwhere(is_gap)[:1]:
         heading = table.column_names[column] if table.column_names else column + 1
         name = (table.row_names or ())[row]
@@ -89,10 +96,12 @@ def _from_table(source: Attributes) -> Classes:
 
 def read_descriptions(path: Path) -> dict[str, list[str]]:
     """A table with the columns class and description. A class may have many lines."""
-    table = ss.read_table(path, header=True)
+    table = ss.read_table(path, header=True, blank=_BLANK)
     columns = {heading.lower(): cells for heading, cells in table.text.items()}
     for heading, values in zip(table.column_names or (), table.values.T, strict=True):
-        columns[heading.lower()] = tuple(f"{value:.15g}" for value in values)
+        columns[heading.lower()] = tuple(
+            "" if value == _BLANK else f"{value:.15g}" for value in values
+        )
     names, descriptions = (
         next((cells for heading, cells in columns.items() if heading in wanted), None)
         for wanted in (_NAME_HEADINGS, _TEXT_HEADINGS)
