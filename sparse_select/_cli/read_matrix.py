@@ -23,7 +23,7 @@ from .columns import (
 from .data import Choices, Data, Reading, quantities, suggestion
 from .read_pairs import check_not_pairs
 
-_NO_PLACES = "total", "weight", "penalty", "id", "latitude", "longitude"
+_GLOBE_ROLES = "latitude", "longitude"
 
 
 def read_matrix(sheet: Sheet, choices: Choices) -> Data:
@@ -121,7 +121,7 @@ def _cost_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int]
     doubtful = [
         column
         for column, role in roles.items()
-        if role in ("total", "weight", "penalty", "id") or (is_globe and role in _NO_PLACES)
+        if role in ("total", "weight", "penalty", "id") or (is_globe and role in _GLOBE_ROLES)
     ]
     doubtful += [column for column in uncertain_text(sheet, columns[0]) if column not in taken]
     if not doubtful and _is_sum_of_the_others(sheet.numbers(columns)[:1000].T):

@@ -194,9 +194,8 @@ def _saved(workspace: Workspace, rows: np.ndarray, **fields: Any) -> ClassSelect
     selection = ClassSelection(chosen=chosen, available=available, **fields)
     if selection_path(workspace.work, selection.name).exists():
         stored = load_selection(workspace.work, selection.name)
-        if (
-            stored.chosen == chosen
-        ):  # Asked for in another way, the same classes keep their learners.
+        # Asked for in another way, the same classes keep their learners.
+        if stored.chosen == chosen:
             selection = replace(selection, learners=stored.learners)
     selection.save(workspace.work)
     return selection
