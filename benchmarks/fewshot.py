@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from sparse_select.plugins import save_figure
+from sparse_select._cli.plot import save_figure
 from sparse_select_apps import as3
 from sparse_select_apps.as3.class_selection import class_costs, default_coverage
 

@@ -25,7 +25,7 @@ DRAWS, PICKS, MOST_IMAGES = 30, 20, 30
 REGULARISATIONS = (1, 10, 100, 1000)
 
 
-class Task:
+class Model:
     def __init__(self, folder, learners):
         classes = [images[:MOST_IMAGES] for images in class_folders(folder).values()]
         images = [image for own in classes for image in own]
@@ -120,7 +120,7 @@ if __name__ == "__main__":
     convert(arguments.data / "fewshot", domains := arguments.work / "domains")
     folders = arguments.data / "photos" / "flowers", domains / "cifar10", domains / "fashion_mnist"
     learners = chosen_learners((), None, "all", None)
-    tasks = {folder.name: Task(folder, learners) for folder in folders}
+    tasks = {folder.name: Model(folder, learners) for folder in folders}
     print(
         *markdown([{"set": name} | picking(task) for name, task in tasks.items()]),
         "",

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from sparse_select.plugins import save_figure
+from sparse_select._cli.plot import save_figure
 
 from .scoreboard import Scoreboard, ratio
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from sparse_select.plugins import atomic_writer
+from sparse_select._common.files import atomic_writer
 
 Entry = tuple[float, float | None]  # Time and gap.
 Line = dict[str, Any]

@@ -12,10 +12,10 @@ from sparse_select_apps import as3
 from sparse_select_apps.as3 import trainer
 from sparse_select_apps.as3.episodes import Sampler
 from sparse_select_apps.as3.learners import cached_features, trained_learners
+from sparse_select_apps.as3.processes import Processes
 from sparse_select_apps.as3.prototypes import Support
 from sparse_select_apps.as3.selections import load_selection
 from sparse_select_apps.as3.sur import sur_gates
-from sparse_select_apps.as3.team import Team
 from sparse_select_apps.as3.weighting import learner_weights
 
 from .plain_as3 import plain_steps, published_sur_gates
@@ -45,7 +45,7 @@ def test_as3_training(note, width, size, batch):
 
     def ours(mixed):
         schedule = replace(training, mixed_precision=mixed).for_domain("")
-        stepper = trainer.Stepper(pixels, rows, rows % 64, schedule, Team(CPU), 0)
+        stepper = trainer.Stepper(pixels, rows, rows % 64, schedule, Processes(CPU), 0)
         return map(stepper.step, itertools.count()).__next__
 
     methods = {"plain": plain_steps(pixels, rows % 64, training).__next__}

@@ -7,7 +7,7 @@ import pytest
 
 import sparse_select as ss
 from sparse_select import reference
-from sparse_select._comparison.evaluator import Evaluator, row_sizes
+from sparse_select._cli.comparison.evaluator import Evaluator, row_sizes
 
 COUNT, ROWS, WIDTH, TOL = 600, 8, 100, 1e-4
 PENALTIES = {np.inf: 2.0, 2: 1.0}

@@ -7,8 +7,8 @@ import pytest
 from cvxpy import SolverError
 
 import sparse_select as ss
-from sparse_select._comparison.evaluator import row_sizes
-from sparse_select._comparison.peers import peers_for, run_peer
+from sparse_select._cli.comparison.evaluator import row_sizes
+from sparse_select._cli.comparison.peers import peers_for, run_peer
 
 from .benders import benders
 from .test_speed import OURS, TOL, prepared

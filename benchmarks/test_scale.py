@@ -15,7 +15,6 @@ from .instances import embeddings, tsplib_points
 from .test_memory import peak_bytes
 
 TIME_LIMIT = 180
-PROMISED_GAPS = {(100_000, 64, 100): 0.01, (13_509, 2, 100): 0.001}
 CASES = [
     *(("embeddings", 10_000, 64, k) for k in (10, 100, 1000, 5000)),
     *(("embeddings", 100_000, 64, k) for k in (10, 100, 1000, 5000)),
@@ -46,7 +45,7 @@ def measure(kind, count, depth, k, data):
     screen, screened = getattr(screens, name), []
 
     def counting(rows, *arguments):
-        screened.append(len(rows) * len(arguments[1]))
+        screened.append(len(rows) * (arguments[2] if depth > 2 else arguments[1]).size)
         return screen(rows, *arguments)
 
     with patch.object(screens, name, counting), warnings.catch_warnings(action="ignore"):
@@ -66,5 +65,5 @@ def test_scale(tabulate, data, kind, count, depth, k):
     line |= {"proven gap": f"{selection.gap:.2%}", "s to 1% of the final cost": first.seconds}
     tabulate("scale", line | {"seconds": selection.seconds, "passes": passes, "GiB": peak / 2**30})
     assert selection.relaxation.status == "optimal"
-    assert selection.gap <= PROMISED_GAPS.get((count, depth, k), 1)
+    assert selection.gap <= (0.001 if depth == 2 else 0.02 if kind == "normal" else 0.01)
     assert peak < 4 * 2**30

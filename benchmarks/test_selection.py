@@ -57,7 +57,11 @@ def test_peers(race, data, name, method):
         return costs[rows].min(axis=0).sum() / costs[ours.indices].min(axis=0).sum() - 1
 
     def proven(rows):
-        return ours.gap
+        cost = costs[rows].min(axis=0).sum()
+        return max(cost - ours.lower_bound, 0) / (cost - ours.relaxation.floor)
+
+    if method == "10 x FasterPAM":
+        assert excess(choose(given, k)) >= -1e-9, "the README says that ours is never worse here"
 
     choose(given[:50, :50].copy(), 3)
     score = proven if method == "sparse-select" else excess

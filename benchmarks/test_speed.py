@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import sparse_select as ss
-from sparse_select._comparison.evaluator import Evaluator, row_sizes
-from sparse_select._comparison.peers import PAPER, peers_for, run_peer
+from sparse_select._cli.comparison.evaluator import Evaluator, row_sizes
+from sparse_select._cli.comparison.peers import PAPER, peers_for, run_peer
 
 from .benders import benders
 from .instances import named

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparse_select.plugins import print_table
+from sparse_select._cli.report import print_table
 from sparse_select_apps import epgn
 from sparse_select_apps.common.storage import digest
 

@@ -1,25 +1,29 @@
 """Pick the few items that best represent many, with a proof of how good the pick is."""
 
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from ._arguments import each
-from ._errors import InfeasibleError, LimitWarning
-from ._points import Points
-from ._projections import (
+from ._api.arguments import each
+from ._api.projections import (
     project_l1_ball,
     project_l1inf_ball,
     project_max_heap,
     project_simplex,
     prox_linf,
 )
+from ._api.select import select
+from ._api.solvers import solve_budget, solve_pairwise, solve_path, solve_penalized
+from ._api.threads import set_num_threads
+from ._common.errors import InfeasibleError, LimitWarning
+from ._points import Points
 from ._results import Checkpoint, Selection, Solution, Status
-from ._select import select
-from ._solvers import set_num_threads, solve_budget, solve_pairwise, solve_path, solve_penalized
 from ._tables import Table, read_table
 from ._tree import Tree
 
 if TYPE_CHECKING:
     from ._estimator import ExemplarSelector as ExemplarSelector
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Checkpoint",
@@ -47,9 +51,16 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name != "ExemplarSelector":  # It needs scikit-learn, which is optional and slow to import.
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ._estimator import ExemplarSelector
+# The estimator needs scikit-learn, which is optional and slow to import, so it loads on first use.
+if not TYPE_CHECKING:
 
-    return ExemplarSelector
+    def __getattr__(name: str) -> type:
+        if name != "ExemplarSelector":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._estimator import ExemplarSelector
+
+        return ExemplarSelector
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", *(["ExemplarSelector"] if find_spec("sklearn") else [])]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-from ._extras import import_extra
+from ._common.extras import import_extra
 
 
 class Device(NamedTuple):
@@ -47,14 +47,14 @@ def common_device(values: Iterable[Any]) -> Device | None:
     return max(devices, default=None)  # If torch has any of them, it has the stream.
 
 
-def entered(device: Device | None) -> AbstractContextManager[Any]:
+def use_device(device: Device | None) -> AbstractContextManager[Any]:
     """Within the block, CuPy works on `device`."""
     if not device:
         return nullcontext()
     cupy = import_cupy()
     if not device.is_torchs:
         return cupy.cuda.Device(device.number)
-    from ._torch.streams import lent_to_cupy
+    from ._backends.torch_streams import lent_to_cupy
 
     return lent_to_cupy(device.number)
 
@@ -63,6 +63,6 @@ def as_cupy(array: Any) -> Any:
     """A CuPy view of an array on a GPU. Call it with the array's device entered."""
     if not hasattr(array, "is_cuda"):
         return array
-    from ._torch.streams import shared_with_cupy
+    from ._backends.torch_streams import shared_with_cupy
 
     return shared_with_cupy(array)

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sparse_select_kernels.cpu.interrupts import holding_interrupts
+from sparse_select_kernels.cpu.runtime.interrupts import holding_interrupts
+from sparse_select_kernels.records import Array
 
-from ._checks import (
-    Array,
+from ._api.frames import globe_columns
+from ._api.precomputed import costs_among, most_central_first, require_meant
+from ._api.select import DEFAULT_SELECT_TOL, select
+from ._common.checks import (
     non_negative,
     number,
     positive_integer,
@@ -17,16 +20,13 @@ from ._checks import (
     require_exact_floats,
     require_no_text,
 )
-from ._extras import import_extra
-from ._frames import globe_columns
+from ._common.extras import import_extra
+from ._common.memory import require_memory
+from ._costs import checked_costs, source_for
+from ._costs.base import CostSource
 from ._labels import in_order_of, labels_of
-from ._memory import require_memory
 from ._points import METRICS, Points
-from ._precomputed import costs_among, most_central_first, require_meant
-from ._select import DEFAULT_SELECT_TOL, select
-from ._selection.assignment import assign
-from ._sources import checked_costs, source_for
-from ._sources.seam import CostSource
+from ._selection.labelling import label_targets
 
 import_extra("sklearn", "sklearn")
 
@@ -52,8 +52,10 @@ class ExemplarSelector(
         metric: One of those of `Points`, or `"precomputed"`, where `X[i, j]` is the distance of
             sample `i` to training sample `j`, and `inf` forbids the pair.
         outlier_cost: A sample this far from every exemplar costs just this, and has the label -1.
-
-    The other arguments are those of `select`.
+        tol: The proven gap to aim for.
+        time_limit: Stop, with a warning, after this many seconds.
+        verbose: Show live progress on standard error.
+        random_state: Seeds the search.
 
     Attributes:
         medoid_indices_: The training sample behind each cluster. Clusters are in the order of
@@ -129,7 +131,9 @@ class ExemplarSelector(
             samples = order[weights[order] > 0]
             return costs_among(X, samples), samples, weights[samples]
         self._points(X)  # Names a bad row by the caller's numbering.
-        distinct, first, copies = np.unique(X[samples], True, True, axis=0)
+        distinct, first, copies = np.unique(
+            X[samples], return_index=True, return_inverse=True, axis=0
+        )
         merged = np.bincount(copies.ravel(), weights[samples])
         return self._points(distinct), samples[first], merged
 
@@ -145,13 +149,13 @@ class ExemplarSelector(
 
     def _to_exemplars(self, X: Array) -> CostSource:
         if self.metric == "precomputed":
-            return checked_costs(X[:, self.medoid_indices_].T)
+            return source_for(checked_costs(X[:, self.medoid_indices_].T))
         return source_for(self._points(self.cluster_centers_, X))
 
     @holding_interrupts()
     def _labels(self, X: Array) -> Array:
         outlier = np.inf if self.outlier_cost is None else self.outlier_cost
-        return assign(self._to_exemplars(X), np.arange(self._n_features_out), outlier).labels
+        return label_targets(self._to_exemplars(X), np.arange(self._n_features_out), outlier).labels
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
         """scikit-learn's checks, after ours for what it would convert in silence."""

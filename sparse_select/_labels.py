@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._checks import Array
+from sparse_select_kernels.records import Array
 
 
 class Labels(NamedTuple):

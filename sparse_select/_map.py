@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._checks import Array
+from sparse_select_kernels.records import Array
+
 from ._devices import on_host
 from ._points import Points
 
@@ -21,8 +22,8 @@ class Map(NamedTuple):
 
 
 def map_of(points: Points, rows: Array, weights: Array) -> Map:
-    count, depth = points.targets.shape
-    most = min(max(_MOST_VALUES // depth, _LEAST_TARGETS), _MOST_TARGETS)
+    count, dimensions = points.targets.shape
+    most = min(max(_MOST_VALUES // dimensions, _LEAST_TARGETS), _MOST_TARGETS)
     shown = np.arange(count)
     if count > most:
         shown = np.random.default_rng(0).choice(count, most, replace=False, shuffle=False)

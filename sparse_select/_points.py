@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import (
-    Array,
+from sparse_select_kernels.records import Array
+
+from ._api.frames import globe_columns, require_only_coordinates
+from ._common.checks import (
     is_sparse,
     numeric_matrix,
     read_only,
@@ -13,8 +15,7 @@ from ._checks import (
     require_exact_floats,
     stored_copy,
 )
-from ._devices import common_device, entered, is_on_gpu, on_host
-from ._frames import globe_columns, require_only_coordinates
+from ._devices import common_device, is_on_gpu, on_host, use_device
 from ._labels import NO_LABELS, Labels, is_pandas
 
 METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan", "great_circle")
@@ -70,14 +71,14 @@ class Points:
         self._device = common_device([candidates, targets])
         if self._device and not (is_on_gpu(candidates) and is_on_gpu(targets)):
             raise ValueError("candidates and targets must both be on the GPU, or both on the host")
-        with entered(self._device):
+        with use_device(self._device):
             self._candidates = self._targets = _coordinates(candidates, name, metric)
             if not is_square:
                 self._targets = _coordinates(targets, "targets", metric)
         if (ours := self._candidates.shape[1]) != (theirs := self._targets.shape[1]):
             raise ValueError(f"candidates have {ours} coordinates, but targets have {theirs}")
         if metric != "cosine":
-            with entered(self._device):
+            with use_device(self._device):
                 _require_spread(self._candidates, self._targets)
 
     @property

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._extras import import_extra
+from ._common.extras import import_extra
 
 if TYPE_CHECKING:
     import pandas
@@ -22,6 +22,15 @@ _NOT_STORED: Any = None
 
 
 class Status(StrEnum):
+    """Why a solver stopped. Each member equals its name in lower case.
+
+    Attributes:
+        OPTIMAL: The proven gap is within `tol`.
+        STATIONARY: `solve_pairwise` reached a point that no small step improves.
+        FEASIBLE: `select` ended its search with a subset whose proven gap is wider than `tol`.
+        MAX_ITER, TIME_LIMIT: That limit came first. The answer is feasible, and its bound holds.
+    """
+
     OPTIMAL = "optimal"
     STATIONARY = "stationary"
     FEASIBLE = "feasible"
@@ -76,6 +85,8 @@ class Solution:
         floor: The cost with every allowed row open for free.
         gap: `(objective - lower_bound) / (objective - floor)`, or 0 if they agree to rounding.
         prices: The dual vector behind `lower_bound`, one value a target.
+        n_iter: The iterations of ADMM, and the Newton steps that finished its work.
+        seconds: The time that this problem took.
         history: A `Checkpoint` for each time that the solver priced the whole matrix.
     """
 
@@ -108,6 +119,10 @@ class Solution:
         )
 
 
+def entries_of(solution: Solution) -> Entries:
+    return solution._entries
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
     """A subset of the rows, and a proof of how far from the best it can be.
@@ -119,7 +134,9 @@ class Selection:
         cost: The objective of the subset, penalties included.
         lower_bound: No subset does better. `relaxation.prices` prove it.
         gap: `(cost - lower_bound) / (cost - relaxation.floor)`, or 0 if they agree to rounding.
+        seconds: The time that this problem took.
         history: A `Checkpoint` for each better subset that the search found, and for the end.
+        relaxation: The `Solution` of the problem in which rows may be partly open.
         names: The chosen rows' labels, if the input had any; otherwise None.
         target_costs: Each target's unweighted cost to its cheapest row; `inf` if unserved.
         loads: The total weight of the targets that each chosen row serves.
@@ -182,7 +199,7 @@ class Selection:
         It needs the `plot` extra.
         """
         import_extra("matplotlib", "plot")
-        from ._plot import FIGURE, draw_figure, draw_plan
+        from ._api.plot import FIGURE, draw_figure, draw_plan
 
         if ax is not None:
             draw_plan(ax, self)

@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparse_select._checks import (
-    Array,
+from sparse_select_kernels.records import Array
+
+from ._api.projections import project_l1inf_ball, project_simplex, prox_linf
+from ._common.checks import (
     non_negative,
     number,
     pair_penalties,
@@ -23,8 +25,7 @@ from sparse_select._checks import (
     real_array,
     require_all,
 )
-from sparse_select._errors import InfeasibleError
-from sparse_select._projections import project_l1inf_ball, project_simplex, prox_linf
+from ._common.errors import InfeasibleError
 
 __all__ = ["Result", "algorithm1", "algorithm2"]
 

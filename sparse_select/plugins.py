@@ -7,10 +7,10 @@ from ._cli.inputs import json_option
 from ._cli.output import output_option, require_new_files, write_table
 from ._cli.plot import plot_option, save_figure
 from ._cli.report import print_json, print_table
-from ._extras import import_extra
-from ._files import atomic_writer
-from ._memory import require_memory
-from ._text import printable
+from ._common.extras import import_extra
+from ._common.files import atomic_writer
+from ._common.memory import require_memory
+from ._common.text import printable
 
 __all__ = [
     "atomic_writer",

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arguments import Batch, Task
-from ._checks import Array
-from ._errors import InfeasibleError
-from ._extras import import_extra
-from ._memory import require_memory
-from ._sources import source_for
+from sparse_select_kernels.records import Array
+
+from ._api.arguments import Batch
+from ._common.errors import InfeasibleError
+from ._common.extras import import_extra
+from ._common.memory import require_memory
+from ._costs import source_for
+from ._relaxation.jobs import Model
+from ._relaxation.two_norm import TwoNorm
 
 __all__ = ["Result", "solve_budget", "solve_penalized"]
 
@@ -85,33 +88,33 @@ def _solve_all(
         if value is not None:
             options |= dict.fromkeys(_OPTION_NAMES[solver.upper()][keyword], value)
     batch = Batch(costs)
-    results = [_solve(task, options | (solver_options or {})) for task in batch.tasks(**terms)]
+    results = [_solve(model, options | (solver_options or {})) for model in batch.models(**terms)]
     return results if batch.is_batch else results[0]
 
 
-def _solve(task: Task, options: dict[str, Any]) -> Result:
-    require_memory(_BYTES_PER_PAIR * math.prod(task.costs.shape), "cvxpy's model of this problem")
+def _solve(model: Model, options: dict[str, Any]) -> Result:
+    require_memory(_BYTES_PER_PAIR * math.prod(model.costs.shape), "cvxpy's model of this problem")
     started = time.perf_counter()
-    problem, z = _model(task)
+    problem, z = _cvxpy_problem(model)
     problem.solve(**options)
     if problem.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
         raise InfeasibleError(f"{options['solver']} found the problem infeasible")
     if z.value is None:
         raise RuntimeError(f"{options['solver']} stopped with no answer: {problem.status}")
-    levels = np.maximum(z.value.max(axis=1), task.terms.forced)
+    levels = np.maximum(z.value.max(axis=1), model.constraint.forced)
     seconds = time.perf_counter() - started
     return Result(problem.status, z.value, levels, float(problem.value), seconds)
 
 
-def _model(task: Task) -> tuple[Any, Any]:
-    _, terms, allowed = task
-    rows, width = task.costs.shape
-    costs = source_for(task.costs).gather(np.arange(rows))
+def _cvxpy_problem(model: Model) -> tuple[Any, Any]:
+    _, terms, constraint = model
+    rows, width = model.costs.shape
+    costs = source_for(model.costs).gather(np.arange(rows))
     if not (costs > -np.inf).all():
         row, column = np.argwhere(~(costs > -np.inf))[0]
         raise ValueError(f"costs has {costs[row, column]} at row {row}, column {column}")
     weight, outlier = terms.weight[:width], terms.outlier[:width]
-    is_open = np.isfinite(costs) & allowed[:, None]
+    is_open = np.isfinite(costs) & constraint.allowed[:, None]
 
     z = cp.Variable((rows, width), nonneg=True)
     objective = cp.sum(cp.multiply(np.where(is_open, costs, 0.0) * weight, z))
@@ -123,12 +126,12 @@ def _model(task: Task) -> tuple[Any, Any]:
         served += unmet
     constraints.append(served == terms.coverage)
 
-    if terms.euclidean:
-        objective += terms.penalty @ cp.norm(z, 2, axis=1)
+    if isinstance(constraint, TwoNorm):
+        objective += constraint.penalty @ cp.norm(z, 2, axis=1)
     else:
-        y = cp.Variable(rows, bounds=[terms.forced.astype(float), 1])
-        objective += terms.penalty @ y
+        y = cp.Variable(rows, bounds=[constraint.forced.astype(float), 1])
+        objective += constraint.penalty @ y
         constraints.append(z <= y[:, None])
-        if terms.budget < np.inf:
-            constraints.append(cp.sum(y) <= terms.budget + terms.forced.sum())
+        if constraint.has_budget:
+            constraints.append(cp.sum(y) <= constraint.budget)
     return cp.Problem(cp.Minimize(objective), constraints), z

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import sparse_select as ss
-from sparse_select import _arguments, _array_projections, _projections
-from sparse_select._checks import real_array
-from sparse_select._sources.dense import DenseCosts
+from sparse_select._api import arguments, projections
+from sparse_select._common.checks import real_array
+from sparse_select._costs.dense import DenseCosts
+from sparse_select._projections import arrays
 
 
 def has_gpu():
@@ -45,11 +46,11 @@ def _through_the_gpu(project, place):
 def on_the_gpu():
     import cupy
 
-    back_end_of, checked_costs = _projections._back_end, _arguments.checked_costs
-    projections = SimpleNamespace(
-        by_threshold=_through_the_gpu(_array_projections.by_threshold, 1),
-        onto_l1inf_ball=_through_the_gpu(_array_projections.onto_l1inf_ball, 0),
-        onto_max_heap=_through_the_gpu(_array_projections.onto_max_heap, 0),
+    back_end_of, checked_costs = projections._back_end, arguments.checked_costs
+    through_the_gpu = SimpleNamespace(
+        by_threshold=_through_the_gpu(arrays.by_threshold, 1),
+        onto_l1inf_ball=_through_the_gpu(arrays.onto_l1inf_ball, 0),
+        onto_max_heap=_through_the_gpu(arrays.onto_max_heap, 0),
     )
 
     def uploaded(costs):
@@ -60,10 +61,10 @@ def on_the_gpu():
         return checked_costs(cupy.asarray(costs.values)) if type(costs) is DenseCosts else costs
 
     def back_end(x):
-        return back_end_of(x) if hasattr(x, "requires_grad") else projections
+        return back_end_of(x) if hasattr(x, "requires_grad") else through_the_gpu
 
     # This stream does not wait for the default one, so a launch on the wrong stream would race.
     with pytest.MonkeyPatch.context() as patch, cupy.cuda.Stream(non_blocking=True):
-        patch.setattr(_projections, "_back_end", back_end)
-        patch.setattr(_arguments, "checked_costs", uploaded)
+        patch.setattr(projections, "_back_end", back_end)
+        patch.setattr(arguments, "checked_costs", uploaded)
         yield

@@ -1,10 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 import scipy.io
+from scipy.spatial.distance import cdist
 
 LINE = np.array([[0.0, 1, 4], [1, 0, 1], [4, 1, 0]])
 NAMED = "town,Ayr,Bath,Köln\nAyr,0,1,4\nBath,1,0,1\nKöln,4,1,0\n"
@@ -21,7 +23,13 @@ def test_the_demo_runs_as_a_program_and_proves_its_answer():
     assert "synthetic" in result.stdout
     assert "optimal" in result.stdout
     assert "gap" in result.stderr
+    random = np.random.default_rng(0)  # The demo's customers.
+    towns = random.uniform(0, 100, (30, 2))
+    homes = towns[random.integers(30, size=2000)] + random.normal(0, 4, (2000, 2))
+    depots = np.array(re.findall(r"\(([-.\d]+), ([-.\d]+)\)", result.stdout), float)
     claimed = float(result.stdout.split("lower bound")[1].split()[0])
+    assert len(depots) == 10
+    assert cdist(depots, homes).min(axis=0).sum() == pytest.approx(claimed, rel=1e-3)
     assert float(result.stdout.split()[-1].rstrip(".")) == pytest.approx(claimed)
 
 
@@ -147,12 +155,13 @@ def test_compare_scores_every_method_on_one_bound(run, options, count):
         assert method["gap"] < 1e-3
 
 
-def test_compare_stops_slow_peers(run):
-    points = np.random.default_rng(0).random((700, 2))
+def test_compare_stops_slow_peers(run, monkeypatch):
+    monkeypatch.setattr(
+        "multiprocessing.connection.Connection.poll", lambda *_: False
+    )  # No answer.
+    points = np.random.default_rng(0).random((30, 2))
     np.save("points.npy", points)
-    status, out, _ = run(
-        "compare --points points.npy --penalty 1 --norm 2 --tol 0.9 --time-limit 0.5"
-    )
+    status, out, _ = run("compare --points points.npy --penalty 1 --norm 2 --time-limit 60")
     assert status == 0
     assert [line.split()[0] for line in out.split("\n\n")[-1].splitlines()] == [
         "method",
@@ -160,7 +169,17 @@ def test_compare_stops_slow_peers(run):
         "cvxpy",
         "cvxpy",
     ]
-    assert "limit" in out
+    assert out.count("time_limit") + out.count("time limit") == 2
+
+
+def test_a_bug_is_not_blamed_on_the_user(run, monkeypatch):
+    monkeypatch.setattr("sparse_select._api.select.select_subset", None)
+    status, _, err = run("select --costs towns.csv -k 1")
+    assert status == 1
+    assert "unexpected TypeError" in err
+    monkeypatch.setenv(re.search(r"set (\w+)=1", err)[1], "1")
+    with pytest.raises(TypeError, match="not callable"):
+        run("select --costs towns.csv -k 1")
 
 
 def test_a_missing_extra_names_the_command_that_installs_it(monkeypatch):

@@ -3,6 +3,7 @@
 import doctest
 from functools import partial
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sparse_select import paper
 
-cp = pytest.importorskip("cvxpy")
 pytestmark = pytest.mark.usefixtures("back_end")
 TIGHT = {"mu": 1.0, "eps": 1e-8}
 ALGORITHMS = [

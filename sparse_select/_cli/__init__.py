@@ -1,19 +1,24 @@
 """The `sparse-select` command."""
 
+import dis
 import io
+import os
 import sys
 import warnings
 from importlib.metadata import entry_points
 
 import click
 
+from .. import __version__
 from .compare import compare
+from .compile import compile_kernels
 from .demo import demo
 from .select import select
 from .solve import solve
 
 _PLUGINS = "sparse_select.commands"
-_USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, RuntimeError, ModuleNotFoundError)
+_USER_ERRORS = ValueError, OSError, MemoryError, ModuleNotFoundError
+_TRACEBACK = "SPARSE_SELECT_TRACEBACK"
 
 
 class _Commands(click.Group):
@@ -28,8 +33,8 @@ class _Commands(click.Group):
         )
 
 
-@click.group(cls=_Commands, commands=[demo, select, solve, compare])
-@click.version_option(package_name="sparse-select")
+@click.group(cls=_Commands, commands=[demo, select, solve, compare, compile_kernels])
+@click.version_option(__version__)
 def commands() -> None:
     """Pick the few items that best represent many, with a proof of how good the pick is."""
 
@@ -46,10 +51,30 @@ def main() -> None:
         sys.exit(130)
     except click.ClickException as error:
         _fail(error.format_message())
-    except _USER_ERRORS as error:
-        _fail(str(error))
+    except Exception as error:
+        if os.environ.get(_TRACEBACK):
+            raise
+        if _is_about_input(error):
+            _fail(str(error))
+        _fail(
+            f"unexpected {type(error).__name__}: {error}. This may be a bug in sparse-select; "
+            f"set {_TRACEBACK}=1 to see where it arose",
+            status=1,
+        )
 
 
-def _fail(message: str) -> None:
+def _is_about_input(error: Exception) -> bool:
+    """A TypeError or RuntimeError is, only if a `raise` statement of ours made it."""
+    if not isinstance(error, TypeError | RuntimeError):
+        return isinstance(error, _USER_ERRORS)
+    place = error.__traceback__
+    assert place
+    while place.tb_next:
+        place = place.tb_next
+    is_raised = place.tb_frame.f_code.co_code[place.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    return is_raised and place.tb_frame.f_globals["__name__"].startswith("sparse_select")
+
+
+def _fail(message: str, status: int = 2) -> None:
     click.echo(f"error: {' '.join(message.split())}", err=True)
-    sys.exit(2)
+    sys.exit(status)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _suspects
-from .._checks import Array
+from sparse_select_kernels.records import Array
+
+from .._api import suspects
 from .._tables.cells import are_codes, are_flags, is_number
 from .._tables.headings import role_of
 from .._tables.layout import cell_at
@@ -56,12 +57,12 @@ def uncertain_text(sheet: Sheet, last_label: int) -> list[int]:
 
 
 def check_square(sheet: Sheet, values: Array) -> None:
-    if _suspects.is_padded_triangle(values):
+    if suspects.is_padded_triangle(values):
         raise sheet.error(
             "one triangle of the matrix is all zeros; pass --symmetric to fill it from the other, "
             "or --as-is if those pairs are free"
         )
-    if _suspects.is_similarities(values):
+    if suspects.is_similarities(values):
         raise sheet.error(
             "the largest values are on the diagonal, as with similarities; pass --similarities, "
             "or --as-is if they are costs"

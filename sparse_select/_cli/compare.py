@@ -8,13 +8,14 @@ from typing import Any
 import click
 import numpy as np
 
-from .._checks import Array
-from .._comparison.evaluator import Evaluator, row_sizes
-from .._comparison.isolation import run_isolated
-from .._comparison.peers import peers_for
-from .._memory import require_memory
-from .._solvers import solve_budget, solve_penalized
-from .._sources import checked_costs, source_for
+from sparse_select_kernels.records import Array
+
+from .._api.solvers import solve_budget, solve_penalized
+from .._common.memory import require_memory
+from .._costs import checked_costs, source_for
+from .comparison.evaluator import Evaluator, row_sizes
+from .comparison.isolation import run_isolated
+from .comparison.peers import peers_for
 from .data import Data
 from .inputs import json_option, relaxation_model, relaxation_options, takes_data
 from .output import output_option, write_table

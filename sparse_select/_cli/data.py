@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array, is_sparse
+from sparse_select_kernels.records import Array
+
+from .._common.checks import is_sparse
+from .._common.text import argument, listing
 from .._devices import import_cupy
 from .._points import Points
-from .._text import argument, listing
 
 _ROW_NUMBER = "row:"
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import numpy as np
 
+from .._api.select import select
 from .._map import map_of
 from .._points import Points
-from .._select import select
 from .data import Data
 from .inputs import json_option
 from .plot import plot_option, write_plot

@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-from .._calls import DEFAULT_MAX_ITER
+from .._api.calls import DEFAULT_MAX_ITER
+from .._api.solvers import DEFAULT_TOL, solve_budget, solve_penalized
+from .._api.threads import set_num_threads
 from .._devices import import_cupy
 from .._points import METRICS
-from .._solvers import DEFAULT_TOL, set_num_threads, solve_budget, solve_penalized
 from .._tables.read import read_sheet, suited_to
 from .data import Choices, Data
 from .output import require_new_files

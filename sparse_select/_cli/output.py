@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from .._extras import import_extra
-from .._files import atomic_writer
+from .._common.extras import import_extra
+from .._common.files import atomic_writer
 
 _FORMATS = ".csv", ".xlsx", ".parquet"
 _WORKBOOK_ROWS, _WORKBOOK_COLUMNS, _WORKBOOK_LETTERS = 2**20 - 1, 2**14, 2**15 - 1

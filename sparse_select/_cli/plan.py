@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array
+from sparse_select_kernels.records import Array
+
+from .._costs import checked_costs, source_for
 from .._results import Selection, Solution
-from .._sources import checked_costs, source_for
 from .data import Data
 from .output import require_fit, write_table
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from .._files import atomic_writer
-from .._plot import FIGURE, draw_figure
+from .._api.plot import FIGURE, draw_figure
+from .._common.files import atomic_writer
 from .._results import Selection
 from .data import Data
 from .output import destination_check

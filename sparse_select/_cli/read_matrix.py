@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from .._checks import Array
-from .._memory import require_memory
+from sparse_select_kernels.records import Array
+
+from .._common.memory import require_memory
+from .._common.text import listing, quote
 from .._tables.headings import role_of, with_role
 from .._tables.sheet import Sheet
-from .._text import listing, quote
 from .columns import (
     check_square,
     left_out,
@@ -233,7 +234,7 @@ def _completed(
 
 
 def _mirrored(sheet: Sheet, square: Array, is_symmetric: bool, notes: list[str]) -> Array:
-    """Fill a blank triangle from the other one; with `is_symmetric`, also one of zeros."""
+    """Assignment a blank triangle from the other one; with `is_symmetric`, also one of zeros."""
     is_absent = np.isnan(square) | (is_symmetric & (square == 0))
     upper = np.triu(np.ones(square.shape, bool), 1)
     for side in upper, upper.T:

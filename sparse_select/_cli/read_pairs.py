@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._checks import Array
+from sparse_select_kernels.records import Array
+
 from .._tables.headings import role_of
 from .._tables.layout import is_whole
 from .._tables.sheet import Sheet

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _suspects
-from .._checks import Array
+from sparse_select_kernels.records import Array
+
+from .._api import suspects
+from .._common.text import listing
 from .._points import LARGEST_DEGREES, Points
 from .._tables.headings import role_of, with_role
 from .._tables.sheet import Sheet
-from .._text import listing
 from .columns import (
     left_out,
     name_column,
@@ -165,7 +166,7 @@ def _plain_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int
         raise sheet.error(
             "no column of numbers is left for the coordinates; name them with --columns"
         )
-    if _suspects.is_distances(sheet.numbers(columns)):
+    if suspects.is_distances(sheet.numbers(columns)):
         raise sheet.error(
             "the table is square with a zero diagonal, like a matrix of distances; "
             "pass it as --costs, or pass --as-is if its rows are points"

@@ -8,9 +8,9 @@ from typing import Any
 import click
 import numpy as np
 
+from .._common.text import listing, printable
+from .._relaxation.progress import Bar, Progress
 from .._results import Checkpoint, Selection, Solution
-from .._solver.progress import Bar, Progress
-from .._text import listing, printable
 from .data import Data, Reading
 
 _VISIBLE_LEVEL = 5e-5  # Smaller levels would print as zero.

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from .. import _select
+from .._api.select import DEFAULT_SELECT_TOL
+from .._api.select import select as select_rows
 from .data import Data
 from .inputs import device_option, json_option, keyword_options, penalty_option, takes_data
 from .output import output_option
@@ -19,9 +20,7 @@ from .report import Announcement, print_selection
 @takes_data
 @click.option("-k", type=click.IntRange(1), help="How many rows to choose.")
 @penalty_option
-@click.option(
-    "--tol", default=_select.DEFAULT_SELECT_TOL, show_default=True, help="The gap to aim for."
-)
+@click.option("--tol", default=DEFAULT_SELECT_TOL, show_default=True, help="The gap to aim for.")
 @click.option("--seed", "random_state", type=click.IntRange(0), default=0, show_default=True)
 @keyword_options
 @device_option
@@ -45,7 +44,7 @@ def select(
     data = read()
     plan = Plan(data, output) if output else None
     keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
-    selection = _select.select(data.costs_on(device), **data.resolved(keywords))
+    selection = select_rows(data.costs_on(device), **data.resolved(keywords))
     try:  # The files come first, as a closed pipe would end the program.
         if plan:
             plan.write_selection(selection)

@@ -1,1 +1,1 @@
-"""From the relaxation to an actual subset."""
+"""From the relaxation to a subset. Start with `subset`, which holds the main loop."""

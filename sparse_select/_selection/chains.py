@@ -1,4 +1,4 @@
-"""Descents, annealing and crossovers, all on one core."""
+"""Descents, annealing and crossovers, all on one instance."""
 
 import operator
 import time
@@ -8,52 +8,55 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparse_select_kernels.cpu.runtime.threads import map_in_order
 from sparse_select_kernels.cpu.swaps.anneal import move_changes, sweep
 from sparse_select_kernels.cpu.swaps.crossover import differing_regions
-from sparse_select_kernels.cpu.swaps.subset import READ, Core, Subset, open_subset
-from sparse_select_kernels.cpu.threads import map_in_order
+from sparse_select_kernels.cpu.swaps.subset import Restricted, open_subset
+from sparse_select_kernels.records import READ, Array, Subset
 
-from .._checks import Array
+from .._relaxation.constraint import RowConstraint
 from . import tuning
 
 _SMALLEST_THREAD_WORK = 2e5
 _TIE = 1e-9
 
 
-def trial_work(core: Core) -> float:
-    pairs = core.cost.size / max(core.penalty.size, 1)
-    return tuning.WORK_PER_ROW + tuning.WORK_PER_PAIR * pairs * (1 + core.coverage) / 2
+def trial_work(instance: Restricted) -> float:
+    pairs = instance.cost.size / max(instance.penalty.size, 1)
+    return tuning.WORK_PER_ROW + tuning.WORK_PER_PAIR * pairs * (1 + instance.coverage) / 2
 
 
 class Chain:
-    """A walk through subsets of a core, and the `best` that it met, which costs `least` there."""
+    """A walk through an instance's subsets, and the `best` so far, which costs `least` there."""
 
-    def __init__(self, core: Core, start: Array) -> None:
-        self.core, self._subset = core, open_subset(core, start)
+    def __init__(self, instance: Restricted, start: Array) -> None:
+        self.instance, self._subset = instance, open_subset(instance, start)
         self.best, self.least = start.copy(), np.inf
-        self.work = tuning.WORK_PER_OPENED_COLUMN * core.cap.size
+        self.work = tuning.WORK_PER_OPENED_COLUMN * instance.cap.size
         self.walk(np.zeros(0, np.int64), np.zeros(0))
 
     def walk(self, rows: Array, allowances: Array) -> None:
         subset = self._subset
-        last, self.least = sweep(self.core, subset, rows, allowances, self.best, self.least)
+        last, self.least = sweep(self.instance, subset, rows, allowances, self.best, self.least)
         self._is_at_best = last == self.least
-        self.work += rows.size * trial_work(self.core) + tuning.WORK_PER_READ * subset.counts[READ]
+        self.work += (
+            rows.size * trial_work(self.instance) + tuning.WORK_PER_READ * subset.counts[READ]
+        )
         subset.counts[READ] = 0
 
     def at_best(self) -> Subset:
         """Go back to the best subset."""
         if not self._is_at_best:
-            self._subset, self._is_at_best = open_subset(self.core, self.best), True
+            self._subset, self._is_at_best = open_subset(self.instance, self.best), True
         return self._subset
 
     def ties(self) -> int:
         """How many moves would change nothing."""
-        return int((np.abs(move_changes(self.core, self.at_best())) <= _TIE * self.least).sum())
+        return int((np.abs(move_changes(self.instance, self.at_best())) <= _TIE * self.least).sum())
 
     def setbacks(self) -> Array:
         """What the moves that make things worse would add, from the least on."""
-        changes = move_changes(self.core, self.at_best())
+        changes = move_changes(self.instance, self.at_best())
         return np.sort(changes[(changes > _TIE * self.least) & (changes < np.inf)])
 
 
@@ -74,7 +77,7 @@ def _walk_all(
 
     `trials_at(chain's index, times)` gives rows to try and their allowances.
     """
-    work = trial_work(chains[0].core)
+    work = trial_work(chains[0].instance)
     threads = int(len(chains) * length * work / _SMALLEST_THREAD_WORK) or 1
     step = int(tuning.WORK_BETWEEN_INTERRUPTS / work) + 1
     for first in range(0, length, step):
@@ -98,10 +101,14 @@ def descend(chains: list[Chain], rows: Array, deadline: float) -> None:
 
 
 def anneal(
-    core: Core, schedules: list[Schedule], length: int, random: np.random.Generator, deadline: float
+    instance: Restricted,
+    schedules: list[Schedule],
+    length: int,
+    random: np.random.Generator,
+    deadline: float,
 ) -> list[Chain]:
     """A chain of `length` trials for each schedule. Its last sweep cools it to zero."""
-    chains = [Chain(core, schedule.start) for schedule in schedules]
+    chains = [Chain(instance, schedule.start) for schedule in schedules]
     orders = [random.permutation(schedule.rows) for schedule in schedules]
 
     def trials_at(index: int, times: Array) -> tuple[Array, Array]:
@@ -115,18 +122,11 @@ def anneal(
     return chains
 
 
-def crossed(one: Chain, other: Chain) -> Chain:
+def crossover(one: Chain, other: Chain, constraint: RowConstraint) -> Chain:
     """The better subset, with the other's rows in each region where that is no worse."""
-    core, (ours, theirs) = one.core, sorted([one, other], key=lambda chain: chain.least)
-    regions, changes = differing_regions(core, ours.at_best(), theirs.at_best())
-    take = changes <= 0
-    if core.has_budget:  # A region that takes more rows needs one that gives up as many.
-        extra = np.bincount(regions, theirs.best.astype(int) - ours.best, regions.size).astype(int)
-        take &= extra == 0
-        for size in np.unique(extra[extra > 0]):
-            more, fewer = (np.flatnonzero(extra == sign * size) for sign in (1, -1))
-            count = min(more.size, fewer.size)
-            more, fewer = (side[np.argsort(changes[side])[:count]] for side in (more, fewer))
-            take[more] = take[fewer] = changes[more] + changes[fewer] <= 0
+    instance, (ours, theirs) = one.instance, sorted([one, other], key=lambda chain: chain.least)
+    regions, changes = differing_regions(instance, ours.at_best(), theirs.at_best())
+    extra_rows = np.bincount(regions, theirs.best.astype(int) - ours.best, regions.size).astype(int)
+    take = constraint.crossover(changes, extra_rows)
     child = np.where(take[regions], theirs.best, ours.best)
-    return ours if (child == ours.best).all() else Chain(core, child)
+    return ours if (child == ours.best).all() else Chain(instance, child)

@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 
-from .._checks import Array
+from sparse_select_kernels.records import Array
+
 from . import tuning
-from .chains import Chain, Schedule, anneal, crossed, descend, trial_work
+from .chains import Chain, Schedule, anneal, crossover, descend, trial_work
 from .incumbent import Incumbent
 from .neighbourhood import ROUNDING, Neighbourhood
-from .rounding import drawn
 
 
 class Generations:
@@ -41,7 +41,7 @@ class Generations:
             self._restart()
         self._refine()
         temperature, idle, hits = self._first_temperature(), 0, 0
-        affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.core)
+        affordable = tuning.FIRST_WORK_SHARE * self._budget / trial_work(near.instance)
         length = min(tuning.FIRST_SWEEPS * self._sweep(1).size, affordable)
         while not self._is_over() and hits < tuning.ENOUGH_HITS and self._sweep(1).size:
             before, spent = best.cost, near.work
@@ -76,15 +76,15 @@ class Generations:
         return setbacks[min(rank, setbacks.size - 1)] if setbacks.size else 0.0
 
     def _sweep(self, bias: int) -> Array:
-        """The core's live rows, with `bias` trials of each that the relaxation uses."""
-        is_live = (self._best.live_shortfalls() < np.inf) | self._best.chosen
+        """The instance's live rows, with `bias` trials of each that the relaxation uses."""
+        is_live = (self._best.live_reduced_costs() < np.inf) | self._best.chosen
         repeats = np.where(self._levels > tuning.USED_LEVEL, bias, is_live)
         return np.repeat(np.arange(self._near.rows.size), repeats[self._near.rows])
 
     def _rounding(self) -> Array:
-        core, rows = self._near.core, self._near.rows
-        count = int(self._near.centre.sum()) if core.has_budget else None
-        return drawn(self._levels[rows], core.forced, count, self._random)
+        return self._best.problem.constraint.round_randomly(
+            self._levels, self._near.rows, self._random
+        )
 
     def _restart(self) -> None:
         """Few exemplars have a few wide basins, which many quick descents find sooner than heat."""
@@ -94,39 +94,41 @@ class Generations:
         enough, tries = near.work + tuning.RESTART_WORK_SHARE * self._budget, 0
         most = tuning.TRIES_PER_BASIN
         while near.work < enough and tries < min(most * (len(ends) + 1), tuning.MOST_RESTARTS):
-            chains = [Chain(near.core, self._rounding()) for _ in range(tuning.RESTARTS_AT_ONCE)]
+            chains = [
+                Chain(near.instance, self._rounding()) for _ in range(tuning.RESTARTS_AT_ONCE)
+            ]
             descend(chains, self._random.permutation(used), deadline)
             near.work += sum(chain.work for chain in chains)
             ends |= {chain.best.tobytes(): (chain.least, chain.best) for chain in chains}
             tries += len(chains)
         finalists = sorted(ends.values(), key=lambda end: end[0])[: tuning.FINALISTS]
-        chains = [Chain(near.core, subset) for _, subset in finalists]
+        chains = [Chain(near.instance, subset) for _, subset in finalists]
         descend(chains, self._random.permutation(self._sweep(1)), deadline)
-        near.settle(self._merged(near.best_chain(), chains).best, deadline)
+        near.descend(self._merged(near.best_chain(), chains).best, deadline)
 
     def _breed(self, temperature: float, length: int) -> Array:
         """One generation. Returns where its chains from fresh roundings ended."""
         near, random, deadline = self._near, self._random, self._deadline
-        core, best = near.core, near.best_chain()
+        instance, best = near.instance, near.best_chain()
         starts = [*(self._rounding() for _ in tuning.HEATS), best.best]
         heats, biases = (*tuning.HEATS, tuning.OWN_HEAT), random.permutation(tuning.BIASES)
         schedules = [
             Schedule(start, self._sweep(bias), heat * temperature, tuning.COOLING)
             for start, heat, bias in zip(starts, heats, biases, strict=True)
         ]
-        chains = anneal(core, schedules, length, random, deadline)
+        chains = anneal(instance, schedules, length, random, deadline)
         descend(chains, random.permutation(self._sweep(1)), deadline)
         best = self._merged(best, chains)
         if (contested := np.flatnonzero(self._is_contested[near.rows])).size:
             schedule = Schedule(best.best, contested, temperature, tuning.CONTESTED_COOLING)
             length = int(tuning.CONTESTED_LENGTH * length) + 1
-            best = self._merged(best, anneal(core, [schedule] * 2, length, random, deadline))
-        near.settle(best.best, deadline)
+            best = self._merged(best, anneal(instance, [schedule] * 2, length, random, deadline))
+        near.descend(best.best, deadline)
         return np.array([chain.least for chain in chains[:-1]])
 
     def _merged(self, best: Chain, chains: list[Chain]) -> Chain:
         for chain in chains:
             self._near.work += chain.work
             self._is_contested[self._near.rows[chain.best != best.best]] = True
-            best = crossed(chain, best)
+            best = crossover(chain, best, self._best.problem.constraint)
         return best

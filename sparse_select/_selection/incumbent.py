@@ -1,14 +1,14 @@
 """The best subset so far, as judged on the whole problem."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from sparse_select_kernels.cpu.solver.bound import dual_bound
+from sparse_select_kernels.records import Array
 
-from .._checks import Array
-from .._solver.certificate import Certificate
-from .._solver.problem import Problem
+from .._relaxation.certificate import Certificate
+from .._relaxation.problem import Problem
+from .._relaxation.progress import Progress
+from .._relaxation.stopping import Counters
+from .._results import Checkpoint
 
 _MARGIN = 1 + 1e-6
 
@@ -17,32 +17,45 @@ class Incumbent:
     """`chosen` masks its rows, and `cost` is its excess objective; +inf until one is feasible."""
 
     def __init__(
-        self, problem: Problem, certificate: Certificate, on_progress: Callable[[float], None]
+        self, problem: Problem, certificate: Certificate, counters: Counters, progress: Progress
     ) -> None:
-        self.problem, self.certificate, self._on_progress = problem, certificate, on_progress
-        self.chosen, self.cost = problem.terms.forced, np.inf
+        self.problem, self.certificate = problem, certificate
+        self.counters, self._progress = counters, progress
+        self.history: list[Checkpoint] = []
+        self.chosen, self.cost = problem.constraint.forced, np.inf
 
     @property
     def gap(self) -> float:
         return self.certificate.gap_of(self.cost)
 
     def offer(self, chosen: Array, caps: Array | None = None) -> float:
-        """Keep `chosen` unless it is worse, and return its cost."""
-        cost = self.certificate.score(chosen.astype(float), caps)[0]
+        """Keep `chosen` unless it is worse, and return its cost.
+
+        A subset is also a feasible point of the relaxation, so the certificate sees it too.
+        """
+        cost = self.certificate.offer_as_they_are(chosen.astype(float), caps)[0]
         if cost <= self.cost:
             self.chosen, before, self.cost = chosen, self.cost, cost
             if cost < before:
-                self._on_progress(cost)
+                self.record()
         return cost
 
-    def shortfalls(self) -> Array:
-        """How far each row's gain is from paying its way, and +inf if it is excluded."""
-        problem, best = self.problem, self.certificate
-        price = dual_bound(problem.terms, problem.rows, best.prices, best.gains[problem.rows])[2]
-        return np.where(problem.allowed, price + problem.terms.penalty - best.gains, np.inf)
+    def record(self) -> Checkpoint:
+        self.history.append(self.certificate.checkpoint(self.cost, self.counters))
+        self._progress.checkpoint(self.history[-1], self.gap)
+        return self.history[-1]
 
-    def live_shortfalls(self) -> Array:
-        """Opening a row lifts the bound by its shortfall. If that passes `cost`, it is +inf too."""
-        shortfalls = self.shortfalls()
-        is_out = shortfalls > _MARGIN * (self.cost - self.certificate.lower)
-        return np.where(is_out, np.inf, shortfalls)
+    def reduced_costs(self) -> Array:
+        """Each row's `penalty + budget price - gain`, and +inf if it is excluded."""
+        problem, best = self.problem, self.certificate
+        constraint = problem.constraint
+        bound = constraint.bound(problem.terms.coverage, best.prices, best.gains, problem.rows)
+        return np.where(
+            constraint.allowed, bound.budget_price + constraint.penalty - best.gains, np.inf
+        )
+
+    def live_reduced_costs(self) -> Array:
+        """Also +inf if opening the row would lift the bound, by its reduced cost, past `cost`."""
+        reduced_costs = self.reduced_costs()
+        is_out = reduced_costs > _MARGIN * (self.cost - self.certificate.lower)
+        return np.where(is_out, np.inf, reduced_costs)

@@ -1,39 +1,43 @@
-"""Local search around the incumbent, on a core that grows wherever it proves too small."""
+"""Local search around the incumbent, on a instance that grows wherever it proves too small."""
 
 import time
 
 import numpy as np
 
-from .._checks import Array
-from .._sources.blocks import joined
+from sparse_select_kernels.records import Array
+
+from .._backends.blocks import joined
 from . import tuning
 from .chains import Chain, descend, trial_work
-from .core import Caps, choose_rows, gather_core
 from .incumbent import Incumbent
+from .restricted import Caps, choose_rows, gather_restricted
 
 ROUNDING = 1e-11
 
 
 class Neighbourhood:
-    """`rows` are those of `core`, and `work` is what has been spent on it."""
+    """`rows` are those of `instance`, and `work` is what has been spent on it."""
 
     def __init__(
         self, best: Incumbent, start: Array, levels: Array, random: np.random.Generator
     ) -> None:
-        """Gather a core that holds the subset `start` and the rows that `levels` use."""
+        """Gather a instance that holds the subset `start` and the rows that `levels` use."""
         self._best, self._random, self.work = best, random, 0.0
         self.caps = Caps(best.problem, best.certificate.prices)
         self.caps.cover(start.astype(float))
         if ((levels > 0) != start).any():
             self.caps.cover(np.where(levels > tuning.USED_LEVEL, levels, 0.0))
-        held, shortfalls = start | best.chosen, best.live_shortfalls()
+        held, reduced_costs = start | best.chosen, best.live_reduced_costs()
         gap, caps = best.certificate.gap, self.caps.values
-        self._gather(choose_rows(best.problem, held, levels, shortfalls, gap, caps, random))
+        self._gather(choose_rows(best.problem, held, levels, reduced_costs, gap, caps, random))
         self._last = start
 
     def _gather(self, rows: Array) -> None:
-        self.rows, self.core = rows, gather_core(self._best.problem, rows, self.caps.values)
-        self.work += tuning.WORK_PER_GATHERED_PAIR * self.core.cost.size
+        self.rows, self.instance = (
+            rows,
+            gather_restricted(self._best.problem, rows, self.caps.values),
+        )
+        self.work += tuning.WORK_PER_GATHERED_PAIR * self.instance.cost.size
 
     @property
     def centre(self) -> Array:
@@ -41,12 +45,12 @@ class Neighbourhood:
         return self._last if self._best.cost == np.inf else self._best.chosen
 
     def best_chain(self) -> Chain:
-        return Chain(self.core, self.centre[self.rows])
+        return Chain(self.instance, self.centre[self.rows])
 
-    def settle(self, start: Array, deadline: float) -> None:
-        """Descend from `start`, a mask of `rows`, until the core is right about the end."""
+    def descend(self, start: Array, deadline: float) -> None:
+        """Descend from `start`, a mask of `rows`, until the instance is right about the end."""
         while True:
-            chain = Chain(self.core, start)
+            chain = Chain(self.instance, start)
             descend([chain], self._random.permutation(start.size), deadline)
             self.work += chain.work
             self._last = np.zeros(self._best.problem.row_count, bool)
@@ -59,9 +63,9 @@ class Neighbourhood:
             start = chain.best
 
     def refine(self, work: float, deadline: float) -> None:
-        """Descend from the centre by swaps with rows outside the core too.
+        """Descend from the centre by swaps with rows outside the instance too.
 
-        Each scan of those rows may take `work`, and brings the best of them into the core.
+        Each scan of those rows may take `work`, and brings the best of them into the instance.
         """
         for _ in range(tuning.SCANS):
             if not self._best.gap or time.perf_counter() >= deadline:
@@ -69,22 +73,30 @@ class Neighbourhood:
             if not (entering := self._scan(self.best_chain(), work)).size:
                 return
             self._gather(np.union1d(self.rows, entering))
-            self.settle(self.centre[self.rows], deadline)
+            self.descend(self.centre[self.rows], deadline)
 
     def _scan(self, chain: Chain, work: float) -> Array:
-        problem, shortfalls = self._best.problem, self._best.live_shortfalls()
-        shortfalls[self.rows] = np.inf
-        if not (rows := np.flatnonzero(shortfalls < np.inf)).size:
+        problem, reduced_costs = self._best.problem, self._best.live_reduced_costs()
+        reduced_costs[self.rows] = np.inf
+        if not (rows := np.flatnonzero(reduced_costs < np.inf)).size:
             return rows
         backend, subset = problem.backend, chain.at_best()
-        row_work = (problem.source.row_work + trial_work(self.core)) / backend.speed
-        order = np.argsort(shortfalls[rows], kind="stable")
+        row_work = (problem.source.row_work + trial_work(self.instance)) / backend.speed
+        order = np.argsort(reduced_costs[rows], kind="stable")
         rows = np.sort(rows[order[: int(work / row_work) + 1]])
         self.work += rows.size * row_work
         reserves = problem.padded(subset.paid[:, -1])
         limits = problem.limits(reserves)
         changes, leaving = joined(
-            problem.by_rows(backend.price_swaps, rows, reserves, limits, subset)
+            problem.map_rows(
+                backend.price_swaps,
+                rows,
+                reserves,
+                problem.constraint.penalty,
+                self.instance.keeps_size,
+                limits,
+                subset,
+            )
         )
         order = np.lexsort((changes, leaving))
         ranks = np.arange(order.size) - np.searchsorted(leaving[order], leaving[order])

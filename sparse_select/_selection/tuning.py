@@ -2,16 +2,18 @@
 
 SEARCH_TIME_SHARE = 0.2  # Of what a time limit leaves after the first subset.
 CLOSABLE_SHARE = 0.7  # The bound is raised past `tol` if so much of it may prove the subset.
-DEEPEST_TOL_SHARE = 0.1
+FINEST_TOL_SHARE = 0.1
 
-# The core.
+# The instance.
 ROWS_PER_EXEMPLAR = 6
 LEAST_ROWS = 240
 SURE_SHARE = 0.6  # Of the places that the relaxation's own rows leave: by gain, not by lottery.
 BLIND_PER_GAP, MOST_BLIND = 10.0, 0.75  # While prices are poor, this share goes to any row.
 USED_LEVEL = 0.01
 MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds.
-FIRST_DEPTH = 2  # A column's cap starts at the cost of this many units beyond its coverage.
+FIRST_EXTRA_COVERAGE = (
+    2  # A column's cap starts at the cost of this many units beyond its coverage.
+)
 ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that they would replace.
 SCANS = 3  # In a row, while they find better swaps.
 

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from .._memory import require_memory
+from .._common.memory import require_memory
 from .table import TableError, reporting_damage
 
 _SCIPY_SPARSE_KEYS = {"format", "shape", "data"}

@@ -9,9 +9,10 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from .._checks import Array
-from .._memory import require_memory
-from .._text import quote
+from sparse_select_kernels.records import Array
+
+from .._common.memory import require_memory
+from .._common.text import quote
 from .cells import Spelling, find_spelling, is_number, is_word
 from .layout import JUDGED, Layout, cell_at, check_decimal_commas, find_layout, is_text
 from .sheet import Sheet

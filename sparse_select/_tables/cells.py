@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._text import quote
+from .._common.text import quote
 from .table import TableError
 
 DECIMAL_FIX = "pass --decimal . or --decimal , (decimal='.' or ',') to name the decimal mark"

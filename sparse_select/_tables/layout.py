@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks import Array
-from .._text import quote
+from sparse_select_kernels.records import Array
+
+from .._common.text import quote
 from .cells import DECIMAL_FIX, Spelling, are_codes, is_missing, is_number, is_word
 from .headings import role_of
 from .table import TableError

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .._checks import EXACT_INTEGERS
-from .._extras import import_extra
-from .._memory import require_memory
+from .._common.checks import EXACT_INTEGERS
+from .._common.extras import import_extra
+from .._common.memory import require_memory
 from .headings import role_of
 from .sheet import Sheet
 from .table import TableError, reporting_damage

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import EXACT_INTEGERS, Array
-from .._text import argument, listing, quote
+from sparse_select_kernels.records import Array
+
+from .._common.checks import EXACT_INTEGERS
+from .._common.text import argument, listing, quote
 from .cells import DECIMAL_FIX, FLAGS, Spelling, are_flags, is_number
 from .headings import role_of
 from .layout import JUDGED, cell_at, could_be_labels

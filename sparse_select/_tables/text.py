@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from .._memory import require_memory
+from .._common.memory import require_memory
 from .table import TableError, reporting_damage
 
 # A detector that may choose any code page takes Western place names for Chinese or Polish.

@@ -7,8 +7,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from .._memory import require_memory
-from .._text import argument
+from .._common.memory import require_memory
+from .._common.text import argument
 from .cells import Spelling, find_spelling, is_number
 from .table import TableError, reporting_damage
 from .text import Text

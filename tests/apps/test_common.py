@@ -8,7 +8,7 @@ import torch
 from app_samples import pictures, write_classes
 from PIL import Image
 
-from sparse_select.plugins import atomic_writer
+from sparse_select._common.files import atomic_writer
 from sparse_select_apps import as3
 from sparse_select_apps.common.encoders import TextEncoder, image_encoder
 from sparse_select_apps.common.images import Encoded, images_in

@@ -11,12 +11,11 @@ from random_problems import KINDS, random_problem
 from scipy.spatial.distance import cdist
 
 import sparse_select as ss
-from sparse_select._arguments import Batch
+from sparse_select._api.arguments import Batch
+from sparse_select._costs import source_for
+from sparse_select._relaxation import batch
 from sparse_select._selection.chains import Chain
-from sparse_select._selection.core import Caps, gather_core
-from sparse_select._solver import batch
-from sparse_select._solver.jobs import problem_of
-from sparse_select._sources import source_for
+from sparse_select._selection.restricted import Caps, gather_restricted
 
 cupy = pytest.importorskip("cupy")
 pytestmark = needs_gpu
@@ -120,7 +119,7 @@ def test_working_sets_of_each_shape(rows, width):
 def test_the_gpu_finishes_a_batch_by_itself(model, shape, monkeypatch):
     costs = np.random.default_rng(0).random(shape, np.float32)
     monkeypatch.delattr(batch, "solve_small")
-    monkeypatch.delattr(batch, "driver")
+    monkeypatch.delattr(batch, "Relaxation")
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for solution, matrix in zip(solve(cupy.asarray(costs), **model, tol=1e-3), costs, strict=True):
         audit(solution, matrix, **model)
@@ -152,13 +151,18 @@ def test_swaps_get_the_same_price(terms):
     costs, found = np.random.default_rng(0).random((200, 300)), []
     rows, chosen = np.arange(12, 200), np.arange(200) < 12
     for matrix in costs, cupy.asarray(costs):
-        problem = problem_of(Batch(matrix).tasks(**terms)[0])
+        problem = Batch(matrix).models(**terms)[0].problem()
         caps = Caps(problem, np.zeros(problem.ceiling.size))
         caps.cover(chosen.astype(float))
-        subset = Chain(gather_core(problem, np.arange(12), caps.values), chosen[:12]).at_best()
+        subset = Chain(
+            gather_restricted(problem, np.arange(12), caps.values), chosen[:12]
+        ).at_best()
         reserves = problem.padded(subset.paid[:, -1])
         price = problem.backend.price_swaps
-        found += problem.by_rows(price, rows, reserves, problem.limits(reserves), subset)
+        row_terms = problem.constraint.penalty, problem.constraint.has_budget
+        found += problem.map_rows(
+            price, rows, reserves, *row_terms, problem.limits(reserves), subset
+        )
     assert_allclose(found[1].changes, found[0].changes, atol=1e-12)
     assert_array_equal(found[1].leaving, found[0].leaving)
 

@@ -1,5 +1,6 @@
 """Every projection agrees with a general solver, over all of its keywords."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +9,6 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import sparse_select as ss
 
-cp = pytest.importorskip("cvxpy")
 pytestmark = pytest.mark.usefixtures("back_end")
 # Whole numbers make ties, and thresholds that land exactly on an entry.
 ENTRIES = st.integers(-3, 3).map(float) | st.floats(-4, 4, width=32)

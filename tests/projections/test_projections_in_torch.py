@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
+from entmax import sparsemax
 from torch.testing import assert_close
 
 import sparse_select as ss
-from sparse_select._torch import operators
+from sparse_select._projections import torch_operators as operators
 
 DEVICE = "cpu"
 PARENTS = [2, 2, -1, 0, 0, 4]
@@ -66,7 +67,6 @@ def test_max_heap_gradients(tree, axis):
 
 
 def test_it_is_a_drop_in_sparsemax():
-    sparsemax = pytest.importorskip("entmax").sparsemax
     x, weights = sample(50, 70).requires_grad_(), sample(50, 70, seed=1)
     ours, theirs = ss.project_simplex(x), sparsemax(x)
     assert_close(ours, theirs)

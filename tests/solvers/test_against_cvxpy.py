@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from random_problems import KINDS, random_problem
 
 import sparse_select as ss
+from sparse_select import reference
 
-reference = pytest.importorskip("sparse_select.reference")
 pytestmark = pytest.mark.usefixtures("back_end")
 TOL = 1e-7
 seeds, kinds = st.integers(0, 10**6), st.sampled_from(KINDS)
@@ -67,6 +67,8 @@ def test_a_run_cut_short_is_still_feasible_and_bounded(model, seed, kind, max_it
         try:
             solution = solvers(model)[0](costs, **arguments, max_iter=max_iter)
         except ss.InfeasibleError:
+            with pytest.raises(ss.InfeasibleError):
+                solvers(model)[1](costs, **arguments)
             return
     audit(solution, costs, **arguments)
     assert solution.n_iter <= max_iter

@@ -11,7 +11,7 @@ from audit import audit, audit_selection
 from scipy.spatial.distance import cdist
 
 import sparse_select as ss
-from sparse_select._solver.progress import Progress
+from sparse_select._relaxation.progress import Progress
 
 POINTS = np.random.default_rng(0).random((500, 2))
 COSTS = cdist(POINTS[:400], POINTS)

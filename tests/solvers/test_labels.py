@@ -144,6 +144,14 @@ def test_the_pickles_of_format_1_open_and_work():
     assert_array_equal(model.predict(model.cluster_centers_), np.arange(model.n_clusters))
 
 
+def test_the_pickles_of_format_2_open_and_work():
+    stored = pickle.loads((Path(__file__).parents[1] / "released/2/results.pickle").read_bytes())
+    chosen = stored["selection"]
+    assert list(chosen.to_frame().representative) == [1, 1, 1, 4, 4, 4]
+    assert chosen.plot(Figure().add_subplot()).get_title() == "2 representatives for 6 targets"
+    assert ss.select(stored["points"], 2, warm_start=chosen).cost == pytest.approx(chosen.cost)
+
+
 def test_arrays_do_not_load_pandas():
     code = "import sys, sparse_select as ss; ss.select(ss.Points([[0], [1]]), 1).assignment"
     subprocess.run(

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from random_problems import KINDS, random_problem
 
 import sparse_select as ss
+from sparse_select import reference
 
-reference = pytest.importorskip("sparse_select.reference")
 pytestmark = pytest.mark.usefixtures("back_end")
 seeds, kinds = st.integers(0, 10**6), st.sampled_from(KINDS)
 

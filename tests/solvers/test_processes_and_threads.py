@@ -2,14 +2,11 @@
 
 import multiprocessing
 import os
-import shutil
 import signal
-import subprocess
 import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,9 +14,6 @@ from audit import audit
 from scipy.spatial.distance import cdist
 
 import sparse_select as ss
-import sparse_select_kernels
-from sparse_select_kernels.cpu import rehearsal
-from sparse_select_kernels.cpu.solver import admm, polish
 
 pytestmark = pytest.mark.usefixtures("back_end")
 POINTS = np.random.default_rng(0).random((1200, 2))
@@ -96,78 +90,3 @@ def test_float32_costs_are_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < costs.nbytes / 2
-
-
-def run_python(code, folder, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", code],
-        cwd=folder, env=os.environ | environment, capture_output=True, text=True, check=True,
-    )  # fmt: skip
-
-
-@pytest.mark.host_only
-def test_it_works_with_nowhere_to_cache(tmp_path):
-    # Root can write to any folder, so a file stands where each cache folder would go.
-    for package in ss, sparse_select_kernels:
-        source = Path(package.__file__).parent
-        shutil.copytree(
-            source, tmp_path / source.name, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    for folder in [path for path in tmp_path.rglob("*") if path.is_dir()]:
-        (folder / "__pycache__").touch()
-    (tmp_path / "home").touch()
-    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
-    code = "import sparse_select as ss; print(ss.__file__, ss.solve_budget([[3.0]], 1).objective)"
-    result = run_python(code, tmp_path, **nowhere)
-    assert result.stdout.split() == [str(tmp_path / "sparse_select" / "__init__.py"), "3.0"]
-    assert result.stderr.count("compiling kernels") == 1
-    assert not list(tmp_path.rglob("*.nbi"))
-
-
-@pytest.mark.host_only
-def test_importing_loads_no_extra_and_compiles_nothing(tmp_path):
-    code = """
-import sys
-from numba.core import event
-with event.install_recorder("numba:compile") as compiled:
-    import sparse_select
-extras = {"cupy", "cvxpy", "dask", "matplotlib", "sklearn", "torch"}
-print(len(compiled.buffer), extras & set(sys.modules))
-"""
-    assert run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).stdout.strip() == "0 set()"
-
-
-@pytest.mark.host_only
-def test_a_rehearsal_compiles_just_the_kernels_that_a_selection_needs():
-    ss.select(np.random.default_rng(0).random((80, 80)), 5, tol=1e-9)
-    rehearsal.swaps(), rehearsal.admm(), rehearsal.polish()
-    kernels = admm.iterate, admm.carry_state, polish.polish, rehearsal.sweep, rehearsal.open_subset
-    assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
-
-
-@pytest.mark.host_only
-def test_a_helper_compiles_ahead_and_ends_with_the_call(tmp_path):
-    code = """
-import gc, psutil, sparse_select as ss
-from sparse_select_kernels.cpu.compiling import compiling_ahead
-ss.set_num_threads(2)
-with compiling_ahead("admm", "polish"):
-    ss.Tree([1, -1])
-    print(len(psutil.Process().children()))
-print(len(psutil.Process().children()), gc.isenabled())
-"""
-    result = run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
-    assert result.stdout.split() == ["1", "0", "True"]
-
-
-@pytest.mark.host_only
-def test_compiling_goes_on_where_no_helper_can_start(tmp_path):
-    code = """
-import sys, sparse_select as ss
-from sparse_select_kernels.cpu.compiling import compiling_ahead
-ss.set_num_threads(2)
-sys.executable = "missing/python"
-with compiling_ahead("admm"):
-    print(ss.Tree([1, -1]))
-"""
-    assert "nodes=2" in run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).stdout

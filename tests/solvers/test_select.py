@@ -3,6 +3,7 @@
 import itertools
 import pickle
 
+import kmedoids
 import numpy as np
 import pytest
 import scipy.sparse
@@ -69,7 +70,6 @@ def planar(count, seed=0):
     ],
 )
 def test_no_worse_than_ten_runs_of_fasterpam(costs, k):
-    kmedoids = pytest.importorskip("kmedoids")
     runs = [kmedoids.fasterpam(costs.T.copy(), k, random_state=s, n_cpu=1) for s in range(10)]
     selection = ss.select(costs, k)
     audit_selection(selection, costs, k=k)

@@ -33,8 +33,8 @@ from ..common.settings import options_of
 from .adaptation import ADAPTATIONS
 from .demo import DEMO_DATA, run_demo
 from .learners import PRETRAINED
+from .processes import Processes
 from .selections import ALL, load_selection
-from .team import Team
 
 Given = dict[str, Any]
 _targets_option = click.option(
@@ -154,7 +154,7 @@ def select(workspace: as3.Workspace, selecting: Given, as_json: bool, **options:
 def train(workspace: as3.Workspace, training: Given, as_json: bool, **options: Any) -> None:
     """Train a learner for each domain that a selection keeps."""
     selection = as3.train(workspace, settings=as3.Training(**training), **options)
-    if Team(workspace.device).leads:
+    if Processes(workspace.device).leads:
         _show_selection(selection, as_json)
 
 

@@ -9,10 +9,10 @@ from ..common.settings import listed
 from .class_selection import Selecting, all_classes, classes_to_test, select
 from .episodes import Episodes, Sampler
 from .evaluation import Evaluation, evaluate
+from .processes import Processes
 from .report import Report
 from .schedule import Training
 from .selections import ClassSelection
-from .team import Team
 from .training import kept_classes, train
 from .weighting import Weighting
 from .workspace import Workspace
@@ -36,10 +36,10 @@ def run(
     With `baselines`, or no `taus`, it also trains on all classes, and on as many random ones.
     Finished work is skipped. Under `torchrun` the first process gets the report, and others None.
     """
-    team, selecting = Team(workspace.device), selecting or Selecting()
+    processes, selecting = Processes(workspace.device), selecting or Selecting()
     evaluation, episodes = evaluation or Evaluation(), episodes or Episodes()
     split, selections = evaluation.split, list[ClassSelection]()
-    with team.leader_first():
+    with processes.leader_first():
         targets = listed(targets) or list(workspace.classes_in(split))
         if baselines or not taus:
             selections.append(all_classes(workspace))
@@ -60,6 +60,6 @@ def run(
         for selection in selections:
             kept_classes(workspace, selection)
     names = [train(workspace, one, training, save_every=save_every).name for one in selections]
-    if not team.leads:
+    if not processes.leads:
         return None
     return evaluate(workspace, targets, names, evaluation, episodes, weighting)

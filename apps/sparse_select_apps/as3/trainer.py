@@ -16,9 +16,9 @@ from .augmentation import augmented
 from .episodes import Episodes, Sampler
 from .learners import LEARNER_FORMAT
 from .network import Backbone, CosineClassifier
+from .processes import Processes
 from .prototypes import Support, accuracy, rows_of, weighted_scores
 from .schedule import Schedule
-from .team import Team
 from .workspace import Workspace
 
 _MOMENTUM = 0.9
@@ -42,31 +42,31 @@ class Stepper:
         rows: np.ndarray,
         labels: np.ndarray,
         schedule: Schedule,
-        team: Team,
+        processes: Processes,
         seed: int,
     ) -> None:
         self._pixels, self._rows, self._labels = pixels, rows, labels
-        self._schedule, self._team, self._seed = schedule, team, seed
+        self._schedule, self._processes, self._seed = schedule, processes, seed
         training, batch = schedule.training, schedule.batch_size
-        if batch % team.size or batch < 2 * team.size:
+        if batch % processes.size or batch < 2 * processes.size:
             raise ValueError(
-                f"batch_size {batch} must give each of {team.size} processes an equal share of "
-                "at least 2 images"
+                f"batch_size {batch} must give each of {processes.size} processes an equal "
+                "share of at least 2 images"
             )
         with seeded("learner", seed):
             self.model = CosineClassifier(training.width, int(labels.max()) + 1)
-        self.model.to(team.device, memory_format=torch.channels_last)
+        self.model.to(processes.device, memory_format=torch.channels_last)
         self.optimizer = torch.optim.SGD(
             self.model.parameters(), momentum=_MOMENTUM, weight_decay=training.weight_decay,
             fused=True,
         )  # fmt: skip
-        self._synchronised = team.synchronised(self.model)
-        self._is_mixed = training.mixed_precision and _has_bfloat16(team.device)
+        self._synchronised = processes.synchronised(self.model)
+        self._is_mixed = training.mixed_precision and _has_bfloat16(processes.device)
 
     def step(self, number: int) -> Tensor:
-        team, device = self._team, self._team.device
-        random = stream("step", self._seed, number, team.rank)
-        count = self._schedule.batch_size // team.size
+        processes, device = self._processes, self._processes.device
+        random = stream("step", self._seed, number, processes.rank)
+        count = self._schedule.batch_size // processes.size
         batch = random.choice(self._rows.size, count, replace=count > self._rows.size)
         images = augmented(torch.from_numpy(self._pixels[self._rows[batch]]).to(device), random)
         labels = torch.from_numpy(self._labels[batch]).to(device)
@@ -118,15 +118,15 @@ def train_learner(
     classes: Sequence[int],
     schedule: Schedule,
     path: Path,
-    team: Team,
+    processes: Processes,
     save_every: float,
 ) -> None:
     """Write the backbone that validates best to `path`; the last, with no validation classes."""
     domain, training = workspace.domain(name), schedule.training
-    validate, verbose = _validator(workspace, name, schedule), workspace.verbose and team.leads
+    validate, verbose = _validator(workspace, name, schedule), workspace.verbose and processes.leads
     pixels = workspace.pixels(name, training.image_size).images
     labels = np.arange(len(classes)).repeat(domain.counts[list(classes)])
-    stepper = Stepper(pixels, domain.rows(classes), labels, schedule, team, workspace.seed)
+    stepper = Stepper(pixels, domain.rows(classes), labels, schedule, processes, workspace.seed)
     backbone, draft = stepper.model.backbone, path.with_suffix(".checkpoint")
     best = copy.deepcopy(backbone)
     checkpoint = Checkpoint(
@@ -143,7 +143,7 @@ def train_learner(
         if (validates or step % _STEPS_BETWEEN_CHECKS == 0) and not loss.isfinite():
             raise RuntimeError(f"training on {name} diverged by step {step}; lower learning_rate")
         if validates:
-            score = team.from_leader(lambda: validate(backbone))
+            score = processes.from_leader(lambda: validate(backbone))
             if state["accuracy"] is None or score > state["accuracy"]:
                 best.load_state_dict(backbone.state_dict())
                 state |= {"best_step": step + 1, "accuracy": score, "misses": 0}
@@ -151,9 +151,9 @@ def train_learner(
                 state["misses"] += 1
             if state["misses"] == training.patience:
                 break
-        if team.leads:
+        if processes.leads:
             checkpoint.save_if_due(state)
-    if team.leads:
+    if processes.leads:
         fields: Fields = {"domain": name, "classes": [domain.classes[index] for index in classes]}
         fields |= {"training": training.stored(), "steps": state["step"]}
         fields |= {"best_step": state["best_step"], "validation_accuracy": state["accuracy"]}

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from ..common.checkpoints import SECONDS_BETWEEN_SAVES
 from .class_selection import all_classes
+from .processes import Processes
 from .schedule import Schedule, Training
 from .selections import ALL, ClassSelection, load_selection
-from .team import Team
 from .trainer import learner_path, train_learner
 from .workspace import Workspace
 
@@ -23,8 +23,8 @@ def train(
     Finished learners are skipped, and an interrupted one continues from its checkpoint, which is
     saved every `save_every` seconds. Under `torchrun`, every process must call this.
     """
-    team, settings = Team(workspace.device), settings or Training()
-    with team.leader_first():
+    processes, settings = Processes(workspace.device), settings or Training()
+    with processes.leader_first():
         if selection == ALL:
             selection = all_classes(workspace)
         elif isinstance(selection, str):
@@ -36,11 +36,11 @@ def train(
         ]
         paths = [learner_path(workspace, *job) for job in jobs]
     for job, path in zip(jobs, paths, strict=True):
-        if not team.from_leader(path.exists):
-            train_learner(workspace, *job, path, team, save_every)
+        if not processes.from_leader(path.exists):
+            train_learner(workspace, *job, path, processes, save_every)
     files = {job[0]: path.name for job, path in zip(jobs, paths, strict=True)}
     trained = replace(selection, learners=files)
-    team.from_leader(lambda: trained.save(workspace.work))
+    processes.from_leader(lambda: trained.save(workspace.work))
     return trained
 
 

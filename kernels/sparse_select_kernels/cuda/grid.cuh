@@ -9,7 +9,7 @@ struct Grid {
     INLINE Index width() const { return thread_count(); }
     INLINE Index rank() const { return thread_index(); }
 
-    INLINE void meet() {
+    INLINE void sync() {
         unsigned long long* arrivals = (unsigned long long*)board;
         unsigned long long due = ++meetings * (unsigned long long)gridDim.x;
         __syncthreads();
@@ -30,7 +30,7 @@ struct Grid {
         Value* slots = (Value*)(board + SLOT * (SLOT + meetings % 2 * gridDim.x));
         value = Team<GRID_BLOCK>().reduce(value);
         if (threadIdx.x == 0) slots[blockIdx.x] = value;
-        meet();
+        sync();
         for (int block = threadIdx.x % WARP; block < gridDim.x; block += WARP)
             nothing = nothing + slots[block];
         return Team<WARP>().reduce(nothing);

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import cupy
 import numpy as np
 
+from ..records import Array
 from . import source
 from .tuning import BLOCK
 
-DeviceArray = Any
+Value = TypeVar("Value")
 Convert = Callable[[Any, list[Any]], Any]
 
 _DTYPES = {
@@ -41,7 +42,7 @@ def power_of_two(least: float) -> int:
     return 1 << max(int(np.ceil(least)) - 1, 0).bit_length()
 
 
-def fetched(value: Any) -> Any:
+def fetched(value: Value) -> Value:
     """A device array, or a named tuple that holds some, on the host."""
     if isinstance(value, tuple):
         return type(value)(*map(fetched, value))
@@ -52,7 +53,8 @@ class Kernel:
     """A `__global__` function, compiled on its first launch with each set of template arguments.
 
     A pointer takes a device array or None; if it is const, a NumPy array too, which is uploaded. A
-    pointer to a struct takes a count, and gets that much scratch. A struct takes a tuple.
+    pointer to a struct takes a count, and gets that much scratch. A struct takes a tuple,
+    whose names are checked if it has any.
     """
 
     def __init__(self, file: str, name: str, *, cooperative: bool = False) -> None:
@@ -98,10 +100,14 @@ class Kernel:
         record = np.dtype(
             [(f.name, "u8" if f.is_pointer else _DTYPES[f.kind]) for f in fields], align=True
         )
-        return lambda values, held: np.array(
-            [tuple(convert(value, held) for convert, value in zip(converts, values, strict=True))],
-            record,
-        )
+
+        def packed(values: tuple[Any, ...], held: list[Any]) -> Array:
+            if getattr(values, "_fields", record.names) != record.names:
+                raise TypeError(f"{self._name} needs the fields {record.names} in {parameter.name}")
+            pairs = zip(converts, values, strict=True)
+            return np.array([tuple(convert(value, held) for convert, value in pairs)], record)
+
+        return packed
 
     def _address(
         self, parameter: source.Parameter, dtype: np.dtype[Any], array: Any, held: list[Any]

@@ -5,10 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cpu.distances import measure
-from ..cpu.projections import shrink
-from ..cpu.solver import fill, terms
-from ..cpu.solver import tuning as solver_tuning
+from .. import constants
+from .. import tuning as solver_tuning
 from . import tuning
 
 FOLDER = Path(__file__).parent
@@ -35,11 +33,7 @@ class Signature(NamedTuple):
 
 
 def _constants() -> str:
-    values = {name: getattr(shrink, name) for name in ("SIMPLEX", "L1_BALL", "CLIP")}
-    forms = "EUCLIDEAN", "HALF_SQUARED", "MANHATTAN", "ARC", "EARTH_DIAMETER"
-    values |= {name: getattr(measure, name) for name in forms}
-    values |= {"NEGLIGIBLE": fill.NEGLIGIBLE, "LARGEST_VALUE": terms.LARGEST_VALUE}
-    values |= vars(solver_tuning) | vars(tuning)
+    values = vars(constants) | vars(solver_tuning) | vars(tuning)
     return "".join(
         f"[[maybe_unused]] constexpr auto {name} = {value!r};\n"
         for name, value in values.items()

@@ -49,7 +49,7 @@ struct Team {
         else return ((1u << SPAN) - 1) << first_lane();
     }
 
-    INLINE void meet() const {
+    INLINE void sync() const {
         if constexpr (SPAN > WARP) __syncthreads();
         else __syncwarp(lanes());
     }
@@ -81,13 +81,13 @@ struct Team {
     }
 };
 
-// The sum of `term(i)` for each i below `count`, for every member of `crew`.
-template <class Crew, class Term>
-INLINE auto sum_of(Crew&& crew, Index count, Term term) {
+// The sum of `term(i)` for each i below `count`, for every member of `threads`.
+template <class Threads, class Term>
+INLINE auto sum_of(Threads&& threads, Index count, Term term) {
     decltype(term(0)) sum = {};
 #pragma unroll 4
-    for (Index i = crew.rank(); i < count; i += crew.width()) sum = sum + term(i);
-    return crew.reduce(sum);
+    for (Index i = threads.rank(); i < count; i += threads.width()) sum = sum + term(i);
+    return threads.reduce(sum);
 }
 
 // The sum of `value` over the lanes before this one.

@@ -3,25 +3,22 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..access import load_padded
-from ..jit import Array, hot_kernel, inlined, kernel
-from ..simd import MAGNITUDE, WIDE_LANES, masked_bits, set_bits, splat_wide, total
-from ..solver.lists import Pairs
-from ..solver.terms import TILE
+from ...constants import ARC, EARTH_DIAMETER, EUCLIDEAN, HALF_SQUARED, MANHATTAN, TILE
+from ...records import Array, Pairs
+from ..runtime.access import load_padded
+from ..runtime.jit import hot_kernel, inlined, kernel
+from ..runtime.simd import MAGNITUDE, WIDE_LANES, masked_bits, set_bits, splat_wide, total
 from .screens import Marks
-
-EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN, ARC = range(5)
-EARTH_DIAMETER = 2 * 6371.0088  # Kilometres: twice the mean radius of the IUGG.
 
 
 @inlined
 def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: int) -> float:
-    depth, result = candidates.shape[1], 0.0
-    whole = depth - depth % (2 * WIDE_LANES)
+    dimensions, result = candidates.shape[1], 0.0
+    whole = dimensions - dimensions % (2 * WIDE_LANES)
     if whole:
         even = odd = splat_wide(0.0)
         for axis in range(0, whole, 2 * WIDE_LANES):
-            left, right, lanes = i * depth + axis, j * depth + axis, WIDE_LANES
+            left, right, lanes = i * dimensions + axis, j * dimensions + axis, WIDE_LANES
             first = load_padded(candidates, left, lanes, 0.0) - load_padded(
                 targets, right, lanes, 0.0
             )
@@ -35,7 +32,7 @@ def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: in
             else:
                 even, odd = even + first * first, odd + second * second
         result = total(even + odd)
-    for axis in range(np.uint64(whole), np.uint64(depth)):
+    for axis in range(np.uint64(whole), np.uint64(dimensions)):
         difference = np.float64(candidates[i, axis]) - np.float64(targets[j, axis])
         result += abs(difference) if form == MANHATTAN else difference * difference
     if form == ARC:  # The points are unit vectors, and arc = diameter * asin(chord / 2).

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..access import above_bits, load_wide
-from ..jit import Array, hot_subroutine, kernel, subroutine
-from ..simd import MAGNITUDE, WIDE_LANES, Vec, bits, masked_bits, maximum, splat_wide
-from ..solver.terms import TILE
+from ...constants import TILE
+from ...records import Array
+from ..runtime.access import load_wide
+from ..runtime.jit import hot_subroutine, kernel, subroutine
+from ..runtime.simd import MAGNITUDE, WIDE_LANES, Vec, bits, masked_bits, maximum, splat_wide
+from .products import PRODUCT_ROWS, mark_products
 
 PANEL = WIDE_LANES * TILE  # Targets that a screen takes at once.
 
@@ -29,25 +31,21 @@ def _room_for(rows: int, targets: int) -> Marks:
 
 @kernel
 def screen_by_products(
-    candidates: Array, candidate_bars: Array, targets: Array, target_bars: Array
+    candidates: Array, candidate_bars: Array, tiles: Array, target_bars: Array
 ) -> Marks:
-    """Mark where a float32 inner product exceeds the sum of two bars. Targets fill whole panels."""
-    marks, size = _room_for(len(candidates), len(targets)), 0
-    products = np.empty((len(candidates), PANEL), np.float32)
-    for first in range(0, len(targets), PANEL):
-        np.dot(candidates, targets[first : first + PANEL].T, products)
-        for place in range(len(candidates)):
-            for shift in range(0, PANEL, TILE):
-                mask = above_bits(
-                    products,
-                    place * PANEL + shift,
-                    target_bars,
-                    first + shift,
-                    candidate_bars[place],
-                )
-                marks.places[size], marks.tiles[size] = place, (first + shift) // TILE
-                marks.masks[size] = mask
-                size += mask != 0
+    """Mark where a float32 inner product exceeds the sum of two bars.
+
+    `tiles` is tiles x axes x targets. The candidates fill whole blocks of `PRODUCT_ROWS`.
+    """
+    marks, size = _room_for(len(candidates) + 1, target_bars.size), 0
+    masks = np.empty(PRODUCT_ROWS, np.int64)
+    for tile in range(len(tiles)):
+        for first in range(0, len(candidates), PRODUCT_ROWS):
+            mark_products(candidates, candidate_bars, first, tiles, target_bars, tile, masks)
+            for row in range(PRODUCT_ROWS):
+                marks.places[size], marks.tiles[size] = first + row, tile
+                marks.masks[size] = masks[row]
+                size += masks[row] != 0
     return Marks(marks.places[:size], marks.tiles[:size], marks.masks[:size])
 
 
@@ -60,11 +58,11 @@ def _term(difference: Vec, squared: bool) -> Vec:
 def _tile_mask(
     candidates: Array, place: int, tiles: Array, tile: int, radii: Array, squared: bool
 ) -> int:
-    mask, depth, lanes = 0, candidates.shape[1], WIDE_LANES
+    mask, dimensions, lanes = 0, candidates.shape[1], WIDE_LANES
     for shift in range(0, TILE, 4 * lanes):
         sum0 = sum1 = sum2 = sum3 = splat_wide(0.0)
-        for axis in range(depth):
-            at, x = (tile * depth + axis) * TILE + shift, candidates[place, axis]
+        for axis in range(dimensions):
+            at, x = (tile * dimensions + axis) * TILE + shift, candidates[place, axis]
             sum0 += _term(load_wide(tiles, at) - x, squared)
             sum1 += _term(load_wide(tiles, at + lanes) - x, squared)
             sum2 += _term(load_wide(tiles, at + 2 * lanes) - x, squared)

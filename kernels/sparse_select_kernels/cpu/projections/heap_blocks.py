@@ -1,6 +1,7 @@
 """Which nodes of a projected max-heap were pooled together."""
 
-from ..jit import Array, hot_kernel
+from ...records import Array
+from ..runtime.jit import hot_kernel
 
 
 @hot_kernel

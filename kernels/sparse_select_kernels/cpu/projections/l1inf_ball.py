@@ -10,19 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, hot_subroutine, kernel
-from ..simd import MAGNITUDE
-from ..team import Member, assemble, meet, team_total
-from .shrink import CLIP, write_run
+from ...constants import CLIP
+from ...records import Array
+from ..runtime.jit import hot_subroutine, kernel
+from ..runtime.simd import MAGNITUDE
+from ..runtime.team import Thread, barrier, start_team, team_total
+from .shrink import write_run
 from .threshold import (
     CHUNK,
     PARTS,
     UNLIMITED,
     Run,
     block_size,
-    descend,
+    measure_slice,
+    newton_search,
     safe_scale,
-    survey,
     tops_size,
 )
 
@@ -31,7 +33,7 @@ _ROUGH, _FIRST_EXACT, _EXACT = range(3)
 
 
 class _Rows(NamedTuple):
-    """What a team shares about a matrix's rows, and one member's part in the work."""
+    """What a team shares about a matrix's rows, and one thread's part in the work."""
 
     tops: Array
     norms: Array
@@ -40,10 +42,10 @@ class _Rows(NamedTuple):
     rates: Array  # How fast each level falls; 0 once it has reached 0.
     step: Array  # The last change of the mass.
     block_tops: Array
-    member: Member
+    thread: Thread
     first: int
     last: int
-    alone: Member
+    alone: Thread
     parts: Array
 
 
@@ -63,15 +65,15 @@ def project_l1inf_balls(
     radii: Array,
     scratch: Array,
 ) -> None:
-    """The first three arguments are a `Member`'s, of a team that shares each matrix's rows."""
-    n, member = x.shape[1], Member(rank, size, signals)
+    """The first three arguments are a `Thread`'s, of a team that shares each matrix's rows."""
+    n, thread = x.shape[1], Thread(rank, size, signals)
     rows = _Rows(
         scratch[:n], scratch[n : 2 * n], scratch[2 * n : 3 * n], scratch[3 * n : 4 * n],
         scratch[4 * n : 5 * n], scratch[5 * n :], scratch[5 * n + 1 :],
-        member, n * rank // size, n * (rank + 1) // size,
-        Member(0, 1, signals), np.empty(PARTS * (x.shape[2] // CHUNK + 1)),
+        thread, n * rank // size, n * (rank + 1) // size,
+        Thread(0, 1, signals), np.empty(PARTS * (x.shape[2] // CHUNK + 1)),
     )  # fmt: skip
-    for index in range(start, stop if assemble(member) else start):
+    for index in range(start, stop if start_team(thread) else start):
         _project(x, out, index, radii[min(index, radii.size - 1)], rows)
 
 
@@ -87,13 +89,15 @@ def _project(x: Array, out: Array, index: int, radius: float, rows: _Rows) -> No
     scale = 1.0
     while True:
         for row in range(rows.first, rows.last):
-            found = survey(rows.alone, x, _run(x, index, row), scale, rows.block_tops, rows.parts)
+            found = measure_slice(
+                rows.alone, x, _run(x, index, row), scale, rows.block_tops, rows.parts
+            )
             rows.tops[row], rows.norms[row], rows.levels[row] = found[0], found[1], found[0] * scale
-        meet(rows.member)
+        barrier(rows.thread)
         top = norm = 0.0
         for row_top in rows.tops:
             top, norm = max(top, row_top), norm + row_top
-        meet(rows.member)
+        barrier(rows.thread)
         if safe_scale(top) == scale:
             break
         scale = safe_scale(top)
@@ -106,7 +110,7 @@ def _project(x: Array, out: Array, index: int, radius: float, rows: _Rows) -> No
 
 
 @hot_subroutine
-def _draw_tangents(
+def _linearise_rows(
     x: Array, index: int, scale: float, rows: _Rows, mass: float, every: int, stage: int
 ) -> int:
     """Set the level and rate of one row in `every` at `mass`, and count those on a new piece."""
@@ -119,7 +123,7 @@ def _draw_tangents(
         # A tangent reaches 0 before its level does, so the norm decides which rows are gone.
         rows.levels[row] = rows.rates[row] = 0.0
         if rows.norms[row] > mass or rows.norms[row] == heaviest:
-            depth, count = descend(
+            depth, count = newton_search(
                 rows.alone, x, _run(x, index, row), rows.block_tops, rows.parts,
                 top, scale, mass, guess, math.inf, 1 if stage == _ROUGH else UNLIMITED, 1,
             )  # fmt: skip
@@ -137,10 +141,10 @@ def _draw_tangents(
 @hot_subroutine
 def _move_mass(rows: _Rows, radius: float, changes: int) -> tuple[float, int]:
     """Follow the whole team's tangents: the step of the mass, and the team's `changes`."""
-    changes = team_total(rows.member, changes)
-    if rows.member.rank == 0:
+    changes = team_total(rows.thread, changes)
+    if rows.thread.rank == 0:
         rows.step[0] = _lower_levels(rows.levels, rows.rates, radius)
-    meet(rows.member)
+    barrier(rows.thread)
     return rows.step[0], changes
 
 
@@ -155,7 +159,7 @@ def _find_levels(x: Array, index: int, radius: float, scale: float, rows: _Rows)
     mass = max(_move_mass(rows, share, 0)[0], 0.0)
     while True:
         for _ in range(_ROUGH_ROUNDS):
-            _draw_tangents(x, index, scale, rows, mass, every, _ROUGH)
+            _linearise_rows(x, index, scale, rows, mass, every, _ROUGH)
             step = _move_mass(rows, share, 0)[0]
             mass = max(mass + step, 0.0)
             if abs(step) <= _ROUGH_CHANGE * mass:
@@ -167,7 +171,7 @@ def _find_levels(x: Array, index: int, radius: float, scale: float, rows: _Rows)
         every, share = 1, radius
     stage, changes = _FIRST_EXACT, 1
     while changes:
-        changes = _draw_tangents(x, index, scale, rows, mass, every, stage)
+        changes = _linearise_rows(x, index, scale, rows, mass, every, stage)
         step, changes = _move_mass(rows, radius, changes)
         mass, stage = max(mass + step, 0.0), _EXACT
 

@@ -2,11 +2,23 @@
 
 import numpy as np
 
-from ..access import load_spaced, load_wide, prefetch, store, store_spaced
-from ..jit import Array, hot_kernel, inlined
-from ..simd import WHOLE, WIDE_LANES, Vec, bits, masked_bits, maximum, minimum, splat_wide, where
-from .shrink import SIMPLEX, height_bits, shrunk
-from .threshold import DENSE, HUGE, SHRINK, tallied
+from ...constants import SIMPLEX
+from ...records import Array
+from ..runtime.access import load_spaced, load_wide, prefetch, store, store_spaced
+from ..runtime.jit import hot_kernel, inlined
+from ..runtime.simd import (
+    WHOLE,
+    WIDE_LANES,
+    Vec,
+    bits,
+    masked_bits,
+    maximum,
+    minimum,
+    splat_wide,
+    where,
+)
+from .shrink import apply_threshold, height_bits
+from .threshold import DENSE, HUGE, SHRINK, add_gaps
 
 _SHORT_SUM = 128 * WIDE_LANES
 _BLOCK, _FEW, _ROWS_AHEAD = 16, 4, 8
@@ -14,7 +26,7 @@ _TILE_ENTRIES, _WIDEST_TILE, _NARROWEST_TILE = 2**15, 128, 32
 
 
 @inlined
-def _descend(
+def _newton_search(
     values: Array,
     start: int,
     end: int,
@@ -25,14 +37,14 @@ def _descend(
     depth: Vec,
     limit: Vec,
 ) -> tuple[Vec, Vec]:
-    """`threshold.descend`, in each lane."""
+    """`threshold.newton_search`, in each lane."""
     while True:
         gaps = count = widest = splat_wide(0.0)
         for block in range(start, end, _SHORT_SUM):
             block_gaps = splat_wide(0.0)
             for place in range(block, min(block + _SHORT_SUM, end), WIDE_LANES):
                 gap = top * scale - masked_bits(load_wide(values, place), heights) * scale
-                block_gaps, count, widest = tallied(gap, depth, block_gaps, count, widest)
+                block_gaps, count, widest = add_gaps(gap, depth, block_gaps, count, widest)
             gaps += block_gaps
         guess = depth
         depth = limit = minimum((mass + gaps) / count, limit)
@@ -59,8 +71,8 @@ def _project_lanes(
     scale = where(radius > HUGE, SHRINK, 1.0)
     limit = mass = minimum(radius * scale, HUGE * 2.0**100)
     if maxima > 2 * WIDE_LANES and bits(guess > HUGE):
-        limit = _descend(tops, 0, maxima, WHOLE, top, scale, mass, mass, mass)[0]
-    depth, count = _descend(
+        limit = _newton_search(tops, 0, maxima, WHOLE, top, scale, mass, mass, mass)[0]
+    depth, count = _newton_search(
         tile, start, end, heights, top, scale, mass, minimum(guess, limit), limit
     )
     guess = where(count * (DENSE * WIDE_LANES) > end - start, depth, np.inf)
@@ -71,7 +83,7 @@ def _project_lanes(
         depth = where(norm <= radius, top, minimum(depth, top))
         top, depth = where(top <= depth, 0.0, top), where(top <= depth, 0.0, depth)
     for place in range(start, end, WIDE_LANES):
-        store(tile, place, shrunk(kind, load_wide(tile, place), top, depth))
+        store(tile, place, apply_threshold(kind, load_wide(tile, place), top, depth))
     return guess
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, hot_kernel, hot_subroutine
+from ...records import Array
+from ..runtime.jit import hot_kernel, hot_subroutine
 from .pairing_heap import EMPTY, meld, remove_top
 from .threshold import HUGE, SHRINK
 

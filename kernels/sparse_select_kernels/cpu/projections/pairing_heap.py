@@ -5,7 +5,8 @@ A heap is the index of its top item. `first[item]` starts the list of heaps belo
 Each array ends with a spare item, which EMPTY indexes, whose key is -inf: melding needs no branch.
 """
 
-from sparse_select_kernels.cpu.jit import Array, inlined
+from ...records import Array
+from ..runtime.jit import inlined
 
 EMPTY = -1
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array
-from ..simd import WIDE_LANES
-from ..team import BALLOTS, Member
-from ..threads import map_in_order, run_team, thread_count
+from ...records import Array
+from ..runtime.simd import WIDE_LANES
+from ..runtime.team import SLOTS, Thread
+from ..runtime.threads import map_in_order, run_team, thread_count
 from . import l1inf_ball, rows
 from .lanes import project_lanes, tile_width
 from .max_heap import project_max_heaps
@@ -19,7 +19,7 @@ _ENTRIES_PER_CALL = 2**18
 _SHORT_ROW = 100
 _FEWEST_LANES = 6
 _SHARED_SLICE = 2**18
-_NO_SIGNALS = np.zeros(BALLOTS + 1, np.int64)
+_NO_SIGNALS = np.zeros(SLOTS + 1, np.int64)
 _SMALL_SCRATCH = rows.scratch_size(CHUNK)
 
 
@@ -69,8 +69,8 @@ def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *
     def run(start: int, stop: int) -> None:
         kernel(0, 1, _NO_SIGNALS, x, out, start, stop, *terms, np.empty(scratch))
 
-    def run_together(member: Member, index: int, shared: Array) -> None:
-        kernel(*member, x, out, index, index + 1, *terms, shared)
+    def run_together(thread: Thread, index: int, shared: Array) -> None:
+        kernel(*thread, x, out, index, index + 1, *terms, shared)
 
     if size < _SHARED_SLICE or count >= 2 * thread_count():
         _for_slices(run, count, size)

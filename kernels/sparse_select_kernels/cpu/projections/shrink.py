@@ -2,13 +2,24 @@
 
 import numpy as np
 
-from ..access import clear, load_padded, load_wide, prefetch, store_spaced
-from ..jit import Array, inlined
-from ..simd import MAGNITUDE, WHOLE, WIDE_LANES, Vec, bits, copy_sign, masked_bits, maximum, minimum
-from ..team import Member
+from ...constants import CLIP, L1_BALL, SIMPLEX
+from ...records import Array
+from ..runtime.access import clear, load_padded, load_wide, prefetch, store_spaced
+from ..runtime.jit import inlined
+from ..runtime.simd import (
+    MAGNITUDE,
+    WHOLE,
+    WIDE_LANES,
+    Vec,
+    bits,
+    copy_sign,
+    masked_bits,
+    maximum,
+    minimum,
+)
+from ..runtime.team import Thread
 from .threshold import CHUNK, Run, own_chunks
 
-SIMPLEX, L1_BALL, CLIP = range(3)
 _AHEAD, _LONG = 512, 2048
 
 
@@ -18,7 +29,7 @@ def height_bits(kind: int) -> int:
 
 
 @inlined
-def shrunk(kind: int, value: Vec, top: Vec, depth: Vec) -> Vec:
+def apply_threshold(kind: int, value: Vec, top: Vec, depth: Vec) -> Vec:
     """The result for the threshold `top - depth`; NaN if `top` is."""
     if kind == SIMPLEX:
         return maximum(0.0, value - top + depth)
@@ -36,15 +47,15 @@ def _write(
         prefetch(x, i + ahead)  # The next slice arrives while this one leaves.
         prefetch(out, i + ahead)
         store_spaced(
-            out, i, stop - i, 1, shrunk(kind, load_padded(x, i, stop - i, 0.0), top, depth)
+            out, i, stop - i, 1, apply_threshold(kind, load_padded(x, i, stop - i, 0.0), top, depth)
         )
 
 
 @inlined
 def write_run(
-    member: Member, kind: int, x: Array, out: Array, run: Run, tops: Array, top: float, depth: float
+    thread: Thread, kind: int, x: Array, out: Array, run: Run, tops: Array, top: float, depth: float
 ) -> None:
-    first, last = own_chunks(member, run.length)
+    first, last = own_chunks(thread, run.length)
     start, end = first * CHUNK, min(last * CHUNK, run.length)
     # In a long slice, blocks that come to nothing are cleared together and not read again.
     may_skip = kind != CLIP and run.length >= _LONG and not np.isnan(top)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..access import load_padded, load_wide, prefetch, store
-from ..jit import Array, inlined
-from ..simd import (
+from ...records import Array
+from ..runtime.access import load_padded, load_wide, prefetch, store
+from ..runtime.jit import inlined
+from ..runtime.simd import (
     WHOLE,
     WIDE_LANES,
     Vec,
@@ -25,7 +26,7 @@ from ..simd import (
     total,
     where,
 )
-from ..team import Member, meet
+from ..runtime.team import Thread, barrier
 
 CHUNK = 2**14  # Entries behind each partial sum, which is also a thread's unit of work.
 PARTS = 4
@@ -61,7 +62,7 @@ def safe_scale(magnitude: float) -> float:
 
 
 @inlined
-def tallied(gap: Vec, depth: Vec, gaps: Vec, count: Vec, widest: Vec) -> tuple[Vec, Vec, Vec]:
+def add_gaps(gap: Vec, depth: Vec, gaps: Vec, count: Vec, widest: Vec) -> tuple[Vec, Vec, Vec]:
     """Add the gaps that are within `depth` to their sum, count and maximum."""
     is_in = gap <= depth
     gap = where(is_in, gap, 0.0)
@@ -69,37 +70,37 @@ def tallied(gap: Vec, depth: Vec, gaps: Vec, count: Vec, widest: Vec) -> tuple[V
 
 
 @inlined
-def own_chunks(member: Member, length: int) -> tuple[int, int]:
+def own_chunks(thread: Thread, length: int) -> tuple[int, int]:
     chunks = (length + CHUNK - 1) // CHUNK
-    if member.size == 1:
+    if thread.size == 1:
         return 0, chunks
-    return chunks * member.rank // member.size, chunks * (member.rank + 1) // member.size
+    return chunks * thread.rank // thread.size, chunks * (thread.rank + 1) // thread.size
 
 
 @inlined
-def _combined(member: Member, parts: Array, length: int) -> tuple[float, float, float, float]:
+def _combined(thread: Thread, parts: Array, length: int) -> tuple[float, float, float, float]:
     """Two sums and two maxima over all members' chunks."""
-    meet(member)
+    barrier(thread)
     first, second, highest, other = parts[0], parts[1], parts[2], parts[3]
     for place in range(PARTS, (length + CHUNK - 1) // CHUNK * PARTS, PARTS):
         first, second = first + parts[place], second + parts[place + 1]
         highest, other = max(highest, parts[place + 2]), max(other, parts[place + 3])
-    meet(member)
+    barrier(thread)
     return first, second, highest, other
 
 
 @inlined
-def survey(
-    member: Member, x: Array, run: Run, scale: float, tops: Array, parts: Array
+def measure_slice(
+    thread: Thread, x: Array, run: Run, scale: float, tops: Array, parts: Array
 ) -> tuple[float, float, float]:
-    """Fill `tops`, and measure the slice.
+    """Assignment `tops`, and measure the slice.
 
     Returns the top (NaN unless it is finite), the sum of the positive heights, and the greatest
     height that `tops` leaves out.
     """
     padding, (first, last) = (
         -np.inf if run.height_bits == WHOLE else 0.0,
-        own_chunks(member, run.length),
+        own_chunks(thread, run.length),
     )
     for chunk in range(first, last):
         top, runner_up, positive = splat_wide(-np.inf), splat_wide(-np.inf), splat_wide(0.0)
@@ -119,13 +120,13 @@ def survey(
             top, start, place = maximum(block_top, top), start + run.block, place + WIDE_LANES
         parts[PARTS * chunk], parts[PARTS * chunk + 2] = total(positive), largest(top)
         parts[PARTS * chunk + 3] = largest(runner_up)
-    norm, _, highest, left_out = _combined(member, parts, run.length)
+    norm, _, highest, left_out = _combined(thread, parts, run.length)
     return highest if abs(highest) < np.inf and norm == norm else np.nan, norm, left_out
 
 
 @inlined
-def descend(
-    member: Member,
+def newton_search(
+    thread: Thread,
     x: Array,
     run: Run,
     tops: Array,
@@ -143,7 +144,7 @@ def descend(
     `mass` and the depths are `scale` times their true size. Blocks that `tops` rules out are not
     read, nor, for a sample, all but one in `every`.
     """
-    first, last = own_chunks(member, run.length)
+    first, last = own_chunks(thread, run.length)
     while True:
         for chunk in range(first, last):
             gaps = count = widest = splat_wide(0.0)
@@ -157,12 +158,12 @@ def descend(
                     for i in range(start, min(start + run.block, end), WIDE_LANES):
                         value = load_padded(x, run.start + i, end - i, np.nan)
                         gap = top * scale - masked_bits(value, run.height_bits) * scale
-                        block_gaps, count, widest = tallied(gap, depth, block_gaps, count, widest)
+                        block_gaps, count, widest = add_gaps(gap, depth, block_gaps, count, widest)
                     gaps += block_gaps
                 start, place = start + every * run.block, place + every * WIDE_LANES
             parts[PARTS * chunk], parts[PARTS * chunk + 1] = total(gaps), total(count)
             parts[PARTS * chunk + 2] = largest(widest)
-        gap_sum, within, reach, _ = _combined(member, parts, run.length)
+        gap_sum, within, reach, _ = _combined(thread, parts, run.length)
         guess, passes = depth, passes - 1
         depth = limit = min((mass + gap_sum) / within, limit)
         if reach <= depth <= guess or not passes:
@@ -171,7 +172,7 @@ def descend(
 
 @inlined
 def find_depth(
-    member: Member,
+    thread: Thread,
     x: Array,
     run: Run,
     tops: Array,
@@ -191,8 +192,8 @@ def find_depth(
     limit = mass
     if not guess > 0:
         maxima = Run(run.tops_start, tops_size(run.length), WHOLE, run.block, -1)
-        guess, within = descend(
-            member, tops, maxima, tops, parts, top, scale, mass, mass, mass, UNLIMITED, 1
+        guess, within = newton_search(
+            thread, tops, maxima, tops, parts, top, scale, mass, mass, mass, UNLIMITED, 1
         )
         # Zeros that pad a last block of magnitudes are no entries, so they prove nothing.
         limit = guess if run.height_bits == WHOLE or guess < top * scale else mass
@@ -200,10 +201,10 @@ def find_depth(
             return guess / scale, within
         if 2 * within > maxima.length and run.length >= _SAMPLE_EVERY * run.block:
             share = mass / _SAMPLE_EVERY
-            guess = descend(
-                member, x, run, tops, parts, top, scale, share, guess, guess, 6, _SAMPLE_EVERY
+            guess = newton_search(
+                thread, x, run, tops, parts, top, scale, share, guess, guess, 6, _SAMPLE_EVERY
             )[0]
-    depth, within = descend(
-        member, x, run, tops, parts, top, scale, mass, min(guess, limit), limit, UNLIMITED, 1
+    depth, within = newton_search(
+        thread, x, run, tops, parts, top, scale, mass, min(guess, limit), limit, UNLIMITED, 1
     )
     return depth / scale, within

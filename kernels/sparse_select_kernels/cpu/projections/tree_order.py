@@ -1,11 +1,12 @@
 """Order the nodes of a forest."""
 
-from sparse_select_kernels.cpu.jit import Array, kernel
+from ...records import Array
+from ..runtime.jit import kernel
 
 
 @kernel
 def order_leaves_first(parents: Array, child_counts: Array, order: Array) -> None:
-    """Fill `order` so that children precede their parents, counting `child_counts` down.
+    """Assignment `order` so that children precede their parents, counting `child_counts` down.
 
     The nodes whose counts stay positive are exactly those on cycles; `order` is then incomplete.
     """

@@ -1,5 +1,5 @@
-"""Kernels of the subset-selection solvers.
+"""Kernels of the relaxation. docs/architecture.md states the problem and defines the terms.
 
-They work on excess costs, `weight_j * (cost_ij - offset_j)` with `offset_j` the cheapest way to
-serve target j, so that neither a column's offset nor its weight reaches the iterations.
+`constraint` has all that depends on the budget. `max_norm` and `two_norm` have all that depends on
+the norm that a row pays for, and `norms` picks between them while a kernel compiles.
 """

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..access import load_repeated, load_wide, store
-from ..jit import Array, hot_subroutine
-from ..simd import WIDE_LANES, total
-from ..team import PROGRESS, Member, increment, wait_for
+from ...records import Array
+from ..runtime.access import load_repeated, load_wide, store
+from ..runtime.jit import hot_subroutine
+from ..runtime.simd import WIDE_LANES, total
+from ..runtime.team import PROGRESS, Thread, increment, wait_for
 
 PANEL = WIDE_LANES
 _VANISHED = 1e-15  # A pivot this small beside its diagonal entry is rounding noise.
@@ -58,14 +59,14 @@ def _eliminate(matrix: Envelope, panel: int, other: int, column: int) -> None:
 
 
 @hot_subroutine
-def factor_panel(member: Member, matrix: Envelope, panel: int, finished: int) -> None:
+def factor_panel(thread: Thread, matrix: Envelope, panel: int, finished: int) -> None:
     """Factor one panel, once those above it are done. The team had `finished` before panel 0."""
     for column in range(matrix.first[panel], (panel + 1) * PANEL, 4):
         other = column // PANEL
-        if member.size > 1:
-            wait_for(member.signals, PROGRESS, finished + min(other + 1, panel))
+        if thread.size > 1:
+            wait_for(thread.signals, PROGRESS, finished + min(other + 1, panel))
         _eliminate(matrix, panel, other, column)
-    increment(member.signals, PROGRESS)
+    increment(thread.signals, PROGRESS)
 
 
 @hot_subroutine

@@ -3,13 +3,16 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..access import load, load_costs, store
-from ..jit import Array, hot_subroutine
-from ..simd import LANES, bits, maximum, minimum, splat, total
-from .terms import TILE, Terms
+from ...constants import TILE
+from ...records import Array, ColumnTerms
+from ..runtime.access import load, load_costs, store
+from ..runtime.jit import hot_subroutine
+from ..runtime.simd import LANES, bits, maximum, minimum, splat, total
 
 
-def write_gains(costs: Array, rows: Array, terms: Terms, prices: Array, gains: Array) -> None:
+def sum_gains(
+    costs: Array, rows: Array, terms: ColumnTerms, prices: Array, squares: bool, gains: Array
+) -> None:
     final = rows.size - 1
     for place in range(0, rows.size, 4):  # Four rows share the loads of the column's terms.
         places = place, min(place + 1, final), min(place + 2, final), min(place + 3, final)
@@ -21,7 +24,7 @@ def write_gains(costs: Array, rows: Array, terms: Terms, prices: Array, gains: A
             gain1 = maximum(price - weight * (load_costs(costs, row1, j) - offset), 0.0)
             gain2 = maximum(price - weight * (load_costs(costs, row2, j) - offset), 0.0)
             gain3 = maximum(price - weight * (load_costs(costs, row3, j) - offset), 0.0)
-            if terms.euclidean:
+            if squares:
                 gain0, gain1 = gain0 * gain0, gain1 * gain1
                 gain2, gain3 = gain2 * gain2, gain3 * gain3
             sum0, sum1, sum2, sum3 = sum0 + gain0, sum1 + gain1, sum2 + gain2, sum3 + gain3
@@ -30,7 +33,7 @@ def write_gains(costs: Array, rows: Array, terms: Terms, prices: Array, gains: A
 
 
 def lower_toward(
-    costs: Array, row: int, terms: Terms, share: float, prices: Array, lowered: Array
+    costs: Array, row: int, terms: ColumnTerms, share: float, prices: Array, lowered: Array
 ) -> None:
     for j in range(0, costs.shape[1], LANES):
         cost = load(terms.weight, j) * (load_costs(costs, row, j) - load(terms.offset, j))
@@ -48,7 +51,13 @@ def below_mask(costs: Array, row: int, first: int, limits: Array) -> int:
 
 
 def append_below(
-    costs: Array, row: int, terms: Terms, limits: Array, columns: Array, excess: Array, start: int
+    costs: Array,
+    row: int,
+    terms: ColumnTerms,
+    limits: Array,
+    columns: Array,
+    excess: Array,
+    start: int,
 ) -> int:
     size = start
     for first in range(0, costs.shape[1], TILE):

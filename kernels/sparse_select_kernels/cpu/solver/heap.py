@@ -3,7 +3,8 @@
 A short one is left unordered and searched, which has no branch to mispredict.
 """
 
-from ..jit import Array, hot_subroutine
+from ...records import Array
+from ..runtime.jit import hot_subroutine
 
 _SHORT = 12
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, kernel
-from ..simd import LANES, WIDE_LANES
+from ...records import Array, Subproblem
+from ..runtime.jit import kernel
+from ..runtime.simd import LANES, WIDE_LANES
 
 
 class Layout(NamedTuple):
@@ -13,16 +14,16 @@ class Layout(NamedTuple):
 
     At least one empty row follows the real ones, to fill a wide vector.
 
-    Columns are indexed LANES at a time, interleaved, so that one vector holds an entry of each.
+    Columns are indexed in strips of LANES, interleaved, so that a vector holds an entry of each.
     Their padding points at a spare pair just past the last row.
     """
 
     row_start: Array
     column: Array
     cost: Array
-    group_start: Array
+    strip_start: Array
     slot: Array  # The pair behind each entry of the column index, in row order.
-    cap: Array  # The price at which a column buys coverage from outside the set.
+    cap: Array  # The cost of each column's slack variable.
     penalty: Array
     charge: Array  # 1 for the rows that count against the budget, else 0.
     budget: float
@@ -30,18 +31,11 @@ class Layout(NamedTuple):
 
 
 @kernel
-def lay_out(
-    order: Array,
-    counts: Array,
-    columns: Array,
-    costs: Array,
-    cap: Array,
-    penalty: Array,
-    forced: Array,
-    budget: float,
-    coverage: float,
-) -> Layout:
-    """Arrange gathered pairs. `order` picks the rows; the per-row arrays are as gathered."""
+def lay_out(order: Array, subproblem: Subproblem) -> Layout:
+    """Arrange the rows of `subproblem` in this `order`."""
+    counts, columns, costs = subproblem.pairs
+    penalty, forced, budget = subproblem.row_terms
+    cap = subproblem.cap
     row_count, spare = order.size, cap.size
     source = np.zeros(counts.size + 1, np.int64)
     for i in range(counts.size):
@@ -68,15 +62,15 @@ def lay_out(
         for padding in range(pair, row_start[i + 1]):
             column[padding], cost[padding] = spare, padding_cost
 
-    group_start = np.zeros(spare // LANES + 1, np.int64)
+    strip_start = np.zeros(spare // LANES + 1, np.int64)
     cursor = degree
-    for group in range(spare // LANES):
-        deepest = 0
+    for strip in range(spare // LANES):
+        longest = 0
         for lane in range(LANES):
-            deepest = max(deepest, degree[group * LANES + lane])
-            cursor[group * LANES + lane] = group_start[group] + lane
-        group_start[group + 1] = group_start[group] + deepest * LANES
-    slot = np.empty(group_start[spare // LANES], np.uint32)
+            longest = max(longest, degree[strip * LANES + lane])
+            cursor[strip * LANES + lane] = strip_start[strip] + lane
+        strip_start[strip + 1] = strip_start[strip] + longest * LANES
+    slot = np.empty(strip_start[spare // LANES], np.uint32)
     for entry in range(slot.size):
         slot[entry] = size
     for pair in range(size):
@@ -85,5 +79,14 @@ def lay_out(
             slot[cursor[j]] = pair
             cursor[j] += LANES
     return Layout(
-        row_start, column, cost, group_start, slot, cap, row_penalty, charge, budget, coverage
+        row_start=row_start,
+        column=column,
+        cost=cost,
+        strip_start=strip_start,
+        slot=slot,
+        cap=cap,
+        penalty=row_penalty,
+        charge=charge,
+        budget=budget,
+        coverage=subproblem.coverage,
     )

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from ..jit import Array
-from .lists import Lists
-from .terms import Terms
+from ...records import Array, ColumnTerms, Lists
 
 
-def write_gains(costs: Lists, rows: Array, terms: Terms, prices: Array, gains: Array) -> None:
+def sum_gains(
+    costs: Lists, rows: Array, terms: ColumnTerms, prices: Array, squares: bool, gains: Array
+) -> None:
     for place in range(rows.size):
         gain = 0.0
         for pair in range(np.uint64(costs.begin[rows[place]]), np.uint64(costs.end[rows[place]])):
             j = costs.columns[pair]
-            lead = max(prices[j] - terms.weight[j] * (costs.values[pair] - terms.offset[j]), 0.0)
-            gain += lead * lead if terms.euclidean else lead
+            surplus = max(prices[j] - terms.weight[j] * (costs.values[pair] - terms.offset[j]), 0.0)
+            gain += surplus * surplus if squares else surplus
         gains[place] = gain
 
 
 def lower_toward(
-    costs: Lists, row: int, terms: Terms, share: float, prices: Array, lowered: Array
+    costs: Lists, row: int, terms: ColumnTerms, share: float, prices: Array, lowered: Array
 ) -> None:
     for pair in range(costs.begin[row], costs.end[row]):
         j = costs.columns[pair]
@@ -27,7 +27,13 @@ def lower_toward(
 
 
 def append_below(
-    costs: Lists, row: int, terms: Terms, limits: Array, columns: Array, excess: Array, start: int
+    costs: Lists,
+    row: int,
+    terms: ColumnTerms,
+    limits: Array,
+    columns: Array,
+    excess: Array,
+    start: int,
 ) -> int:
     size = np.uint64(start)
     for pair in range(np.uint64(costs.begin[row]), np.uint64(costs.end[row])):

@@ -1,47 +1,14 @@
 """Costs as lists of pairs, for sources that are sparse or that compute only the cheap pairs."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, hot_kernel, kernel
-from ..threads import map_in_order
+from ...records import Array, Columns, Pairs
+from ..runtime.jit import hot_kernel, kernel
+from ..runtime.threads import map_in_order
 
 _SORTED_AT_ONCE = 2**16
-
-
-class Pairs(NamedTuple):
-    """The pairs of some rows, one row after another."""
-
-    counts: Array
-    columns: Array
-    values: Array
-
-
-class Lists(NamedTuple):
-    """Pairs that kernels look up by a row's number in the whole matrix."""
-
-    begin: Array
-    end: Array
-    columns: Array
-    values: Array
-
-
-class Columns(NamedTuple):
-    """Pairs by column, each with the place of its row among those gathered."""
-
-    starts: Array
-    places: Array
-    values: Array
-
-
-def as_lists(pairs: Pairs, rows: Array, row_count: int) -> Lists:
-    """Index `pairs`, which belong to `rows`. No other row may be looked up."""
-    begin, end = np.empty(row_count, np.int64), np.empty(row_count, np.int64)
-    end[rows] = ends = np.cumsum(pairs.counts)
-    begin[rows] = ends - pairs.counts
-    return Lists(begin, end, pairs.columns, pairs.values)
 
 
 def side_by_side(pieces: list[Pairs]) -> Pairs:

@@ -4,7 +4,7 @@ Every variable is non-negative and has a dual partner:
 
     z: a pair's share             a = cost - price + w
     q = level - z                 w: what the pair pays toward its row
-    s: coverage bought at the cap b = cap - price
+    s: the column's slack         b = cap - price
     y: a level                    g = penalty + budget price + ceiling price - sum of w
     r = 1 - y                     the ceiling's price
     t: unspent budget             the budget's price
@@ -12,16 +12,18 @@ Every variable is non-negative and has a dual partner:
 All of them sit in one flat vector, with z and q alternating a vector at a time. Eliminating the
 pairs and then the prices leaves a positive definite system in the levels alone.
 
-Optimal prices are rarely unique, and those at the centre of a working set's tempt the rows outside
-it. So the barrier also has a quadratic term, which vanishes with it, that tethers each price.
+Optimal prices are rarely unique, and the barrier's central ones would make many rows outside the
+working set look profitable. So a proximal term, which vanishes with the barrier, holds each price
+near the best that is known.
 """
 
 from typing import NamedTuple
 
-from ..access import gather, load, store
-from ..jit import Array, hot_subroutine
-from ..simd import LANES, Vec, splat, total
-from ..team import Member, meet
+from ...records import Array
+from ..runtime.access import gather, load, store
+from ..runtime.jit import hot_subroutine
+from ..runtime.simd import LANES, Vec, splat, total
+from ..runtime.team import Thread, barrier
 from .cholesky import Envelope, solve
 from .layout import Layout
 
@@ -45,17 +47,17 @@ class System(NamedTuple):
     diagonal: Array
     level_step: Array
     budget_response: Array  # How the levels follow the budget's price.
-    tether: Array  # By column: the strength of the pull on its price,
-    home: Array  # and the value of b that it pulls toward.
+    proximal_weight: Array  # By column: the strength of the pull on its price,
+    proximal_centre: Array  # and the value of b that it pulls toward.
 
 
 class Span(NamedTuple):
-    """One team member's rows and column groups, and where each kind of variable begins."""
+    """One thread's rows and column strips, and where each kind of variable begins."""
 
     first: int
     last: int
-    first_group: int
-    last_group: int
+    first_strip: int
+    last_strip: int
     s: int
     y: int
     r: int
@@ -68,53 +70,53 @@ def _pair(values: Array, pair: int) -> tuple[Vec, Vec]:
 
 
 @hot_subroutine
-def _shortfall(point: Point, place: int, target: float, correct: float) -> Vec:
+def _residual(point: Point, place: int, target: float, correct: float) -> Vec:
     """How far each product of partners is from `target`, less the last step's curvature."""
     curvature = load(point.primal_step, place) * load(point.dual_step, place)
     return target - load(point.primal, place) * load(point.dual, place) - correct * curvature
 
 
 @hot_subroutine
-def _column_sum(layout: Layout, values: Array, group: int) -> Vec:
+def _column_sum(layout: Layout, values: Array, strip: int) -> Vec:
     result = splat(0.0)
-    for entry in range(layout.group_start[group], layout.group_start[group + 1], LANES):
+    for entry in range(layout.strip_start[strip], layout.strip_start[strip + 1], LANES):
         result += gather(values, layout.slot, entry)
     return result
 
 
 @hot_subroutine
 def linearise(
-    member: Member, span: Span, layout: Layout, point: Point, system: System, product: float
+    thread: Thread, span: Span, layout: Layout, point: Point, system: System, product: float
 ) -> None:
     primal, dual = point.primal, point.dual
     for i in range(span.first, span.last):
-        stiffness = splat(0.0)
+        rho = splat(0.0)
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             (z, q), (a, w) = _pair(primal, pair), _pair(dual, pair)
             inverse = 1.0 / (a * q + w * z)
             store(system.inverse, pair, inverse)
             store(system.coupling, pair, w * z * inverse)
             store(system.pair_term, pair, z * q * inverse)
-            stiffness += a * w * inverse
+            rho += a * w * inverse
         y, r = span.y + i, span.r + i
-        system.diagonal[i] = total(stiffness) + dual[y] / primal[y] + dual[r] / primal[r]
-    meet(member)
-    for group in range(span.first_group, span.last_group):
-        j = group * LANES
-        compliance = _column_sum(layout, system.pair_term, group)
+        system.diagonal[i] = total(rho) + dual[y] / primal[y] + dual[r] / primal[r]
+    barrier(thread)
+    for strip in range(span.first_strip, span.last_strip):
+        j = strip * LANES
+        compliance = _column_sum(layout, system.pair_term, strip)
         compliance += load(primal, span.s + j) / load(dual, span.s + j)
-        compliance += product * load(system.tether, j)
+        compliance += product * load(system.proximal_weight, j)
         store(system.compliance, j, compliance)
         inverse = 1.0 / compliance
-        for entry in range(layout.group_start[group], layout.group_start[group + 1], LANES):
+        for entry in range(layout.strip_start[strip], layout.strip_start[strip + 1], LANES):
             coupling = gather(system.coupling, layout.slot, entry)
             store(system.entry_coupling, entry, coupling * inverse)
-    meet(member)
+    barrier(thread)
 
 
 @hot_subroutine
 def _eliminate(
-    member: Member,
+    thread: Thread,
     span: Span,
     layout: Layout,
     point: Point,
@@ -128,26 +130,30 @@ def _eliminate(
         paid = splat(0.0)
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             (z, q), (a, w) = _pair(primal, pair), _pair(dual, pair)
-            short_z = _shortfall(point, 2 * pair, target, correct)
-            short_q = _shortfall(point, 2 * pair + LANES, target, correct)
+            residual_z = _residual(point, 2 * pair, target, correct)
+            residual_q = _residual(point, 2 * pair + LANES, target, correct)
             inverse = load(system.inverse, pair)
-            store(system.pair_term, pair, z + (short_z * q - short_q * z) * inverse)
-            paid += w + (w * short_z + a * short_q) * inverse
+            store(system.pair_term, pair, z + (residual_z * q - residual_q * z) * inverse)
+            paid += w + (w * residual_z + a * residual_q) * inverse
         system.level_step[i] = total(paid) - layout.penalty[i] - layout.charge[i] * dual[span.t]
-    meet(member)
-    for group in range(span.first_group, span.last_group):
-        s, j = span.s + group * LANES, group * LANES
-        bought = load(primal, s) + _shortfall(point, s, target, correct) / load(dual, s)
-        bought += target * load(system.tether, j) * (load(system.home, j) - load(dual, s))
-        unmet = layout.coverage - bought - _column_sum(layout, system.pair_term, group)
+    barrier(thread)
+    for strip in range(span.first_strip, span.last_strip):
+        s, j = span.s + strip * LANES, strip * LANES
+        slack = load(primal, s) + _residual(point, s, target, correct) / load(dual, s)
+        slack += (
+            target
+            * load(system.proximal_weight, j)
+            * (load(system.proximal_centre, j) - load(dual, s))
+        )
+        unmet = layout.coverage - slack - _column_sum(layout, system.pair_term, strip)
         store(system.price_step, j, unmet / load(system.compliance, j))
-    meet(member)
+    barrier(thread)
     for i in range(span.first, span.last):
         paid = splat(0.0)
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             paid += load(system.coupling, pair) * gather(system.price_step, layout.column, pair)
         system.level_step[i] += total(paid)
-    meet(member)
+    barrier(thread)
 
 
 @hot_subroutine
@@ -162,8 +168,8 @@ def _solve_levels(
     )
     for i in range(0, step.size, LANES):
         y, r = span.y + i, span.r + i
-        pull = load(dual, y) + _shortfall(point, y, target, correct) / load(primal, y)
-        push = load(dual, r) + _shortfall(point, r, target, correct) / load(primal, r)
+        pull = load(dual, y) + _residual(point, y, target, correct) / load(primal, y)
+        push = load(dual, r) + _residual(point, r, target, correct) / load(primal, r)
         store(step, i, load(step, i) + pull - push)
     solve(system.matrix, step)
     if not correct:
@@ -184,15 +190,15 @@ def _solve_levels(
         change = load(step, i) - price_step * load(response, i)
         store(step, i, change)
         for place in span.y + i, span.r + i:
-            short = _shortfall(point, place, target, correct) - load(dual, place) * change
-            store(point.dual_step, place, short / load(primal, place))
+            residual = _residual(point, place, target, correct) - load(dual, place) * change
+            store(point.dual_step, place, residual / load(primal, place))
             store(point.primal_step, place, change)
             change = 0.0 - change
 
 
 @hot_subroutine
 def find_direction(
-    member: Member,
+    thread: Thread,
     span: Span,
     layout: Layout,
     point: Point,
@@ -202,31 +208,31 @@ def find_direction(
 ) -> None:
     """Aim every product at `target`, allowing for `correct` times the last step's curvature."""
     primal, dual = point.primal, point.dual
-    _eliminate(member, span, layout, point, system, target, correct)
-    if member.rank == 0:
+    _eliminate(thread, span, layout, point, system, target, correct)
+    if thread.rank == 0:
         _solve_levels(span, layout, point, system, target, correct)
-    meet(member)
-    for group in range(span.first_group, span.last_group):
-        s, change = span.s + group * LANES, load(system.price_step, group * LANES)
-        for entry in range(layout.group_start[group], layout.group_start[group + 1], LANES):
+    barrier(thread)
+    for strip in range(span.first_strip, span.last_strip):
+        s, change = span.s + strip * LANES, load(system.price_step, strip * LANES)
+        for entry in range(layout.strip_start[strip], layout.strip_start[strip + 1], LANES):
             level_change = gather(system.level_step, system.entry_row, entry)
             change -= load(system.entry_coupling, entry) * level_change
-        store(system.price_step, group * LANES, change)
-        short = _shortfall(point, s, target, correct) + load(primal, s) * change
-        store(point.primal_step, s, short / load(dual, s))
+        store(system.price_step, strip * LANES, change)
+        residual = _residual(point, s, target, correct) + load(primal, s) * change
+        store(point.primal_step, s, residual / load(dual, s))
         store(point.dual_step, s, 0.0 - change)
-    meet(member)
+    barrier(thread)
     for i in range(span.first, span.last):
         dy = system.level_step[i]
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             (z, q), (a, w) = _pair(primal, pair), _pair(dual, pair)
-            short_z = _shortfall(point, 2 * pair, target, correct)
-            short_q = _shortfall(point, 2 * pair + LANES, target, correct)
+            residual_z = _residual(point, 2 * pair, target, correct)
+            residual_q = _residual(point, 2 * pair + LANES, target, correct)
             inverse, dv = load(system.inverse, pair), gather(system.price_step, layout.column, pair)
-            shift = short_z * q - short_q * z + z * q * dv
-            lift = w * short_z + a * short_q - a * w * dy
+            shift = residual_z * q - residual_q * z + z * q * dv
+            lift = w * residual_z + a * residual_q - a * w * dy
             store(point.primal_step, 2 * pair, (w * z * dy + shift) * inverse)
             store(point.primal_step, 2 * pair + LANES, (a * q * dy - shift) * inverse)
             store(point.dual_step, 2 * pair, (lift - a * q * dv) * inverse)
             store(point.dual_step, 2 * pair + LANES, (lift + w * z * dv) * inverse)
-    meet(member)
+    barrier(thread)

@@ -6,8 +6,9 @@ the entries near the diagonal.
 
 import numpy as np
 
-from ..jit import Array, hot_subroutine, kernel
-from ..simd import LANES
+from ...records import Array
+from ..runtime.jit import hot_subroutine, kernel
+from ..runtime.simd import LANES
 from .cholesky import PANEL, Envelope
 from .layout import Layout
 
@@ -44,9 +45,9 @@ def banded_order(layout: Layout, entry_row: Array, row_count: int, root: int) ->
             j = layout.column[pair]
             if j == has_column.size or has_column[j]:
                 continue
-            has_column[j], group = 1, j // LANES
+            has_column[j], strip = 1, j // LANES
             for entry in range(
-                layout.group_start[group] + j % LANES, layout.group_start[group + 1], LANES
+                layout.strip_start[strip] + j % LANES, layout.strip_start[strip + 1], LANES
             ):
                 i = entry_row[entry]
                 if i < row_count and not has_row[i]:
@@ -64,7 +65,7 @@ def envelope_starts(layout: Layout, entry_row: Array) -> Array:
         for pair in range(layout.row_start[least], layout.row_start[least + PANEL]):
             j = layout.column[pair]
             if j < layout.cap.size:
-                least = min(least, entry_row[layout.group_start[j // LANES] + j % LANES])
+                least = min(least, entry_row[layout.strip_start[j // LANES] + j % LANES])
         first[panel] = least // PANEL * PANEL
     return first
 
@@ -89,7 +90,7 @@ def form_panel(
             j = layout.column[pair]
             if j == layout.cap.size:
                 break
-            entry, other = layout.group_start[j // LANES] + j % LANES, -1
+            entry, other = layout.strip_start[j // LANES] + j % LANES, -1
             factor = coupling[pair]
             while other != i:  # Unsigned indices skip Numba's test for negative ones.
                 other = entry_row[np.uint64(entry)]

@@ -1,7 +1,8 @@
 """Solve a working set to high accuracy by a predictor-corrector interior-point method.
 
 ADMM finds the rows and pairs that matter quickly but can crawl through the last digits. From its
-answer, a dozen Newton steps finish the job however the costs are scaled.
+answer, a dozen Newton steps finish the job however the costs are scaled. The steps are those of
+Mehrotra, "On the implementation of a primal-dual interior point method" (1992); see `newton`.
 
 A few pairs block every step long before the others do. So all take a full step, those that would
 cross zero stop short, and the next direction mends the columns and rows that this upsets. That
@@ -10,11 +11,12 @@ can cycle among ties, so after a few setbacks the steps become the textbook's da
 
 import numpy as np
 
-from ..access import gather, load, store
-from ..jit import Array, hot_kernel, hot_subroutine, kernel
-from ..simd import LANES, Vec, bits, largest, maximum, splat, total
-from ..team import Member, assemble, meet, share
-from . import tuning
+from ... import tuning
+from ...records import Array
+from ..runtime.access import gather, load, store
+from ..runtime.jit import hot_kernel, hot_subroutine, kernel
+from ..runtime.simd import LANES, Vec, bits, largest, maximum, splat, total
+from ..runtime.team import Thread, barrier, own_range, start_team
 from .cholesky import factor_panel
 from .layout import Layout
 from .newton import Point, Span, System, find_direction, linearise
@@ -65,11 +67,11 @@ def _limit(values: Array, steps: Array, place: int, shrink: float) -> float:
 
 
 @hot_subroutine
-def _measure(member: Member, point: Point, parts: Array) -> tuple[float, float]:
+def _measure(thread: Thread, point: Point, parts: Array) -> tuple[float, float]:
     """How far the direction can be followed, and the share of the gap that is then left."""
     chunks = (point.primal.size + CHUNK - 1) // CHUNK
     for chunk in range(
-        chunks * member.rank // member.size, chunks * (member.rank + 1) // member.size
+        chunks * thread.rank // thread.size, chunks * (thread.rank + 1) // thread.size
     ):
         now = primal_rate = dual_rate = curvature = splat(0.0)
         primal_fall = dual_fall = 1.0
@@ -85,7 +87,7 @@ def _measure(member: Member, point: Point, parts: Array) -> tuple[float, float]:
         parts[chunk, 0], parts[chunk, 1], parts[chunk, 2] = primal_fall, dual_fall, total(now)
         parts[chunk, 3], parts[chunk, 4] = total(primal_rate), total(dual_rate)
         parts[chunk, 5] = total(curvature)
-    meet(member)
+    barrier(thread)
     primal_length = dual_length = 1.0
     for chunk in range(chunks):
         primal_length = min(primal_length, 1 / parts[chunk, 0])
@@ -117,7 +119,7 @@ def _put(point: Point, place: int, primal: Vec, dual: Vec) -> Vec:
 
 @hot_subroutine
 def _take_step(
-    member: Member,
+    thread: Thread,
     span: Span,
     layout: Layout,
     point: Point,
@@ -126,7 +128,7 @@ def _take_step(
     move: tuple[float, float],
 ) -> tuple[float, float]:
     """Move, and return the new gap and the infeasibility that holding variables back has left."""
-    if member.rank == 0:
+    if thread.rank == 0:
         gaps = errors = splat(0.0)
         for j in range(0, layout.cap.size, LANES):
             s, b, held = _stepped(point, span.s + j, move)
@@ -144,7 +146,7 @@ def _take_step(
             total(gaps),
             total(errors + held),
         )
-    meet(member)
+    barrier(thread)
     for i in range(span.first, span.last):
         gaps = errors = splat(0.0)
         level = point.primal[span.y + i]
@@ -159,7 +161,7 @@ def _take_step(
             gaps += _put(point, 2 * pair + LANES, fit * q, maximum(a + gain, w))
             errors += held + also_held
         sums[i, 0], sums[i, 1] = total(gaps), total(errors)
-    meet(member)
+    barrier(thread)
     gap = error = 0.0
     for i in range(layout.penalty.size + 1):
         gap, error = gap + sums[i, 0], error + sums[i, 1]
@@ -168,7 +170,7 @@ def _take_step(
 
 @hot_kernel
 def polish(
-    member: Member,
+    thread: Thread,
     layout: Layout,
     point: Point,
     system: System,
@@ -179,37 +181,39 @@ def polish(
 ) -> None:
     """Take Newton steps until the gap is `wanted_gap`, or rounding makes it infinite."""
     span = Span(
-        *share(member, layout.row_start), *share(member, layout.group_start), *_offsets(layout)
+        *own_range(thread, layout.row_start),
+        *own_range(thread, layout.strip_start),
+        *_offsets(layout),
     )
     panels = system.matrix.first.size
     gap, infeasibility, steps = progress[GAP], progress[INFEASIBILITY], 0
     setbacks = progress[SETBACKS]
-    if not assemble(member):
+    if not start_team(thread):
         return
     while steps < max_steps and wanted_gap < max(gap, infeasibility) < np.inf:
-        linearise(member, span, layout, point, system, gap / span.t)
-        for panel in range(member.rank, panels, member.size):
+        linearise(thread, span, layout, point, system, gap / span.t)
+        for panel in range(thread.rank, panels, thread.size):
             form_panel(
                 layout, system.matrix, panel, system.diagonal,
                 system.coupling, system.entry_coupling, system.entry_row,
             )  # fmt: skip
-            factor_panel(member, system.matrix, panel, steps * panels)
-        find_direction(member, span, layout, point, system, 0.0, 0.0)
-        length, left = _measure(member, point, parts)
-        is_bold = setbacks < tuning.SETBACKS_BEFORE_DAMPING
-        target = min(left**3, tuning.MOST_CENTRING if is_bold else 1.0) * gap / span.t
+            factor_panel(thread, system.matrix, panel, steps * panels)
+        find_direction(thread, span, layout, point, system, 0.0, 0.0)
+        length, left = _measure(thread, point, parts)
+        takes_full_steps = setbacks < tuning.SETBACKS_BEFORE_DAMPING
+        target = min(left**3, tuning.MOST_CENTRING if takes_full_steps else 1.0) * gap / span.t
         # The curvature of a step that was blocked early would only mislead.
         trust = min(tuning.CORRECTOR_TRUST * length, 1.0)
-        find_direction(member, span, layout, point, system, target, trust)
+        find_direction(thread, span, layout, point, system, target, trust)
         move = 1.0, min(max(1 - length, tuning.LEAST_KEPT), tuning.MOST_KEPT)
-        if not is_bold:
-            move = (1 - tuning.LEAST_KEPT) * _measure(member, point, parts)[0], 0.0
-            meet(member)
+        if not takes_full_steps:
+            move = (1 - tuning.LEAST_KEPT) * _measure(thread, point, parts)[0], 0.0
+            barrier(thread)
         before = max(gap, infeasibility)
-        gap, error = _take_step(member, span, layout, point, system.price_step, parts, move)
+        gap, error = _take_step(thread, span, layout, point, system.price_step, parts, move)
         infeasibility, steps = (1 - move[0]) * infeasibility + error, steps + 1
         gap = gap if 0 < gap < np.inf and infeasibility < np.inf else np.inf
         setbacks += max(gap, infeasibility) > tuning.SETBACK * before
-    if member.rank == 0:
+    if thread.rank == 0:
         progress[GAP], progress[INFEASIBILITY], progress[SETBACKS] = gap, infeasibility, setbacks
         progress[STEPS] += steps

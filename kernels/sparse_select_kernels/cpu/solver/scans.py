@@ -4,26 +4,23 @@ Lists may leave out the pairs that cannot affect a pass. No result depends on ho
 cut into blocks.
 """
 
-from typing import Any
-
 import numpy as np
 
-from ..access import load, load_costs, store
-from ..jit import Array, by_layout, hot_subroutine, kernel
-from ..simd import LANES, maximum, minimum, where
+from ...records import Array, ColumnTerms, Costs, Lists, Pairs
+from ..runtime.access import load, load_costs, store
+from ..runtime.jit import by_type, kernel
+from ..runtime.simd import LANES, maximum, minimum, where
 from . import dense_rows, listed_rows
-from .lists import Pairs
-from .terms import Terms, resized
+from .arrays import resized
 
-Costs = Any  # A matrix, or `Lists`.
 _ROWS_AT_ONCE = 8
 
-# Each row's sum of `max(price - cost, 0)`, or of its squares under the 2-norm.
-_write_sums = by_layout(dense_rows.write_gains, listed_rows.write_gains)
-# Lower each entry of `lowered` to the row's cost plus `share` of the price's lead on it.
-lower_toward = by_layout(dense_rows.lower_toward, listed_rows.lower_toward)
+# Write each row's sum of `max(price - cost, 0)`, or of its squares.
+sum_gains = by_type(dense_rows.sum_gains, Lists, listed_rows.sum_gains)
+# Lower each entry of `lowered` to the row's `cost + share * (price - cost)`.
+lower_toward = by_type(dense_rows.lower_toward, Lists, listed_rows.lower_toward)
 # Write a row's pairs below `limits` from `start` on, and return where they end.
-append_below = by_layout(dense_rows.append_below, listed_rows.append_below)
+append_below = by_type(dense_rows.append_below, Lists, listed_rows.append_below)
 
 
 @kernel
@@ -47,33 +44,18 @@ def summarise_columns(
             store(count, j, finite)
 
 
-@hot_subroutine
-def write_gains(costs: Costs, rows: Array, terms: Terms, prices: Array, gains: Array) -> None:
-    """Each row's norm of `max(price - cost, 0)` that is dual to the one it pays for."""
-    _write_sums(costs, rows, terms, prices, gains)
-    for place in range(rows.size if terms.euclidean else 0):
-        gains[place] = np.sqrt(gains[place])
+@kernel
+def price_rows(
+    costs: Costs, rows: Array, terms: ColumnTerms, prices: Array, squares: bool
+) -> Array:
+    """Each row's sum of `max(price - cost, 0)`, or of its `squares`."""
+    sums = np.empty(rows.size)
+    sum_gains(costs, rows, terms, prices, squares, sums)
+    return sums
 
 
 @kernel
-def price_rows(costs: Costs, rows: Array, terms: Terms, prices: Array) -> Array:
-    gains = np.empty(rows.size)
-    write_gains(costs, rows, terms, prices, gains)
-    return gains
-
-
-@kernel
-def lower_prices(costs: Costs, rows: Array, terms: Terms, gains: Array, prices: Array) -> Array:
-    """Prices at which the 2-norm of no row's gains, now `gains[row]`, exceeds its penalty."""
-    lowered = prices.copy()
-    for row in rows:
-        if gains[row] > terms.penalty[row]:
-            lower_toward(costs, row, terms, terms.penalty[row] / gains[row], prices, lowered)
-    return lowered
-
-
-@kernel
-def cost_limits(terms: Terms, caps: Array) -> Array:
+def cost_limits(terms: ColumnTerms, caps: Array) -> Array:
     """For each column, a raw cost that every pair with an excess cost below its cap is below."""
     limits = np.empty(caps.size)
     for j in range(caps.size):
@@ -83,7 +65,7 @@ def cost_limits(terms: Terms, caps: Array) -> Array:
 
 
 @kernel
-def gather_pairs(costs: Costs, rows: Array, terms: Terms, limits: Array) -> Pairs:
+def gather_pairs(costs: Costs, rows: Array, terms: ColumnTerms, limits: Array) -> Pairs:
     """The pairs below their column's limit, with their excess costs."""
     width = limits.size
     counts = np.empty(rows.size, np.int64)

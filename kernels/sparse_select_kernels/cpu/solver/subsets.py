@@ -1,25 +1,22 @@
 """The best subset of a few rows under pair penalties, by enumeration."""
 
-from typing import Any
-
 import numpy as np
 
-from ..access import load, load_costs, store
-from ..jit import Array, kernel
-from ..simd import LANES, minimum, splat, total, where
-from .terms import Terms
+from ...records import Array, ColumnTerms, RowTerms
+from ..runtime.access import load, load_costs, store
+from ..runtime.jit import kernel
+from ..runtime.simd import LANES, minimum, splat, total, where
 
 
 @kernel
 def best_subset(
-    costs: Array, rows: Array, fields: tuple[Any, ...], pairs: Array
+    costs: Array, rows: Array, terms: ColumnTerms, row_terms: RowTerms, pairs: Array
 ) -> tuple[Array, float, Array, Array]:
     """Search the subsets of `rows`, of which `costs` holds one line each, forced rows first.
 
     Returns the levels, the objective less its pair term (+inf if no subset serves every target),
     and the assignment: a count for each column, and the rows.
     """
-    terms = Terms(*fields)
     count, width, padded = rows.size, costs.shape[1], terms.weight.size
     # Depth first; each depth keeps its columns' cheapest costs and the penalties paid so far.
     nearest, paid = np.empty((count + 1) * padded), np.zeros(count + 1)
@@ -28,7 +25,7 @@ def best_subset(
     path, best_path = np.empty(count, np.int64), np.empty(count, np.int64)
     forced = 0
     for i in rows:
-        forced += terms.forced[i]
+        forced += row_terms.forced[i]
     best, best_depth, depth, following = np.inf, 0, 0, 0
     while True:
         served = splat(0.0)
@@ -44,7 +41,7 @@ def best_subset(
             following = path[depth] + 1
         if following == count:
             break
-        path[depth], paid[depth + 1] = following, paid[depth] + terms.penalty[rows[following]]
+        path[depth], paid[depth + 1] = following, paid[depth] + row_terms.penalty[rows[following]]
         for step in range(depth):
             paid[depth + 1] += pairs[rows[following], rows[path[step]]]
         for j in range(0, width, LANES):
@@ -52,7 +49,7 @@ def best_subset(
             store(nearest, (depth + 1) * padded + j, cost)
         depth, following = depth + 1, following + 1
 
-    levels, linear = np.zeros(terms.penalty.size), 0.0
+    levels, linear = np.zeros(row_terms.penalty.size), 0.0
     counts, servers, size = np.zeros(width, np.int64), np.empty(width, np.int64), 0
     for j in range(width):
         cheapest = terms.outlier[j]
@@ -64,6 +61,6 @@ def best_subset(
             levels[servers[size]] = 1.0
         linear, size = linear + terms.weight[j] * cheapest, size + counts[j]
     for i in rows:
-        levels[i] = max(levels[i], terms.forced[i])
-        linear += levels[i] * terms.penalty[i]
+        levels[i] = max(levels[i], row_terms.forced[i])
+        linear += levels[i] * row_terms.penalty[i]
     return levels, linear if best < np.inf else np.inf, counts, servers[:size]

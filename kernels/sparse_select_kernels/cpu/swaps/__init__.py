@@ -1,1 +1,1 @@
-"""Local search over subsets, on a core of gathered pairs."""
+"""Local search over subsets, on a restricted instance: some rows, and their cheap pairs."""

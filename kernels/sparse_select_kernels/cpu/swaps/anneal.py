@@ -2,47 +2,48 @@
 
 import numpy as np
 
-from ..jit import Array, hot_kernel, hot_subroutine, kernel
-from .subset import Core, Subset, best_exit, exchange, recount
+from ...records import Array, Subset
+from ..runtime.jit import hot_kernel, hot_subroutine, kernel
+from .subset import Restricted, best_exit, exchange, recount
 
 _ROUNDING = 1e-13
 
 
 @hot_subroutine
-def _best_move(core: Core, subset: Subset, row: int) -> tuple[float, int, int]:
+def _best_move(instance: Restricted, subset: Subset, row: int) -> tuple[float, int, int]:
     """The best move that involves `row`: its change in the objective, who enters and who leaves."""
-    spare = core.penalty.size
+    spare = instance.penalty.size
     if subset.is_open[row]:
-        return np.inf if core.has_budget else subset.loss[row], spare, row
-    span = slice(core.row_start[row], core.row_start[row + 1])
-    gain, loss, leaving = best_exit(subset, core.column[span], core.cost[span])
-    if not core.has_budget and not loss < 0:
-        return core.penalty[row] - gain, row, spare
-    return core.penalty[row] - gain + loss, row, leaving
+        return np.inf if instance.keeps_size else subset.loss[row], spare, row
+    span = slice(instance.row_start[row], instance.row_start[row + 1])
+    gain, loss, leaving = best_exit(subset, instance.column[span], instance.cost[span])
+    if not instance.keeps_size and not loss < 0:
+        return instance.penalty[row] - gain, row, spare
+    return instance.penalty[row] - gain + loss, row, leaving
 
 
 @kernel
-def move_changes(core: Core, subset: Subset) -> Array:
-    changes = np.empty(core.penalty.size)
+def move_changes(instance: Restricted, subset: Subset) -> Array:
+    changes = np.empty(instance.penalty.size)
     for row in range(changes.size):
-        changes[row] = _best_move(core, subset, row)[0]
+        changes[row] = _best_move(instance, subset, row)[0]
     return changes
 
 
 @hot_kernel
 def sweep(
-    core: Core, subset: Subset, rows: Array, allowances: Array, best: Array, least: float
+    instance: Restricted, subset: Subset, rows: Array, allowances: Array, best: Array, least: float
 ) -> tuple[float, float]:
     """Try each of `rows`, and take its move if that adds less than its allowance.
 
     Any subset that beats `least` is written to `best`. Returns the last and the least objective.
     """
-    objective = recount(core, subset)
+    objective = recount(instance, subset)
     noise = _ROUNDING * objective
     for trial in range(rows.size + 1):
         change, entering, leaving = 0.0, 0, 0
         if trial < rows.size:
-            change, entering, leaving = _best_move(core, subset, rows[trial])
+            change, entering, leaving = _best_move(instance, subset, rows[trial])
             if not change < allowances[trial] - noise:
                 continue
         # Only the foot of a descent is copied, or an end that ties, so that plateaus get crossed.
@@ -52,6 +53,6 @@ def sweep(
             for row in range(best.size):
                 best[row] = subset.is_open[row]
         if trial < rows.size:
-            exchange(core, subset, entering, leaving)
+            exchange(instance, subset, entering, leaving)
             objective += change
     return objective, least

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, hot_subroutine, kernel
-from .subset import Core, Subset
+from ...records import Array, Subset
+from ..runtime.jit import hot_subroutine, kernel
+from .subset import Restricted
 
 
 @hot_subroutine
@@ -17,16 +18,16 @@ def _root(parents: Array, row: Any) -> int:
 
 
 @kernel
-def differing_regions(core: Core, ours: Subset, theirs: Subset) -> tuple[Array, Array]:
+def differing_regions(instance: Restricted, ours: Subset, theirs: Subset) -> tuple[Array, Array]:
     """Each row's region, named after one of its rows, and what taking theirs there would add.
 
     Rows that only one subset opens share a region if they serve a column in common.
     """
-    rows = core.penalty.size
+    rows = instance.penalty.size
     regions, changes = np.arange(rows + 1), np.zeros(rows + 1)
-    for j in range(core.cap.size):
+    for j in range(instance.cap.size):
         first, change = rows, 0.0
-        for unit in range(core.coverage):
+        for unit in range(instance.coverage):
             change += theirs.paid[j, unit] - ours.paid[j, unit]
             for row in ours.servers[j, unit], theirs.servers[j, unit]:
                 if row < rows and ours.is_open[row] != theirs.is_open[row]:
@@ -37,5 +38,5 @@ def differing_regions(core: Core, ours: Subset, theirs: Subset) -> tuple[Array, 
     for row in range(rows):
         regions[row] = _root(regions, row)
         opened = np.float64(theirs.is_open[row]) - np.float64(ours.is_open[row])
-        totals[regions[row]] += changes[row] + opened * core.penalty[row]
+        totals[regions[row]] += changes[row] + opened * instance.penalty[row]
     return regions[:rows], totals

@@ -1,15 +1,21 @@
-"""A subset of a core's rows, with what it takes to price a swap in one pass over a row's pairs."""
+"""A subset of a restricted instance's rows, kept so that a swap is priced in one pass over a row.
+
+Swapping row i in and row r out changes the objective by `loss_r - relief_ir - gain_i + penalty_i`.
+The gain is what columns save by moving to i, the loss is what closing r alone would add, and the
+relief is the part of that loss which i makes up for. See Resende and Werneck, "A fast swap-based
+local search procedure for location problems" (2007).
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, hot_subroutine, inlined, kernel
-from ..solver.lists import Columns
+from ...records import CHEAPEST, FREE, READ, Array, Columns, Subset
+from ..runtime.jit import hot_subroutine, inlined, kernel
 
 
-class Core(NamedTuple):
-    """Some rows' pairs below `cap`, the price at which a column buys what they do not serve."""
+class Restricted(NamedTuple):
+    """Some rows' pairs below `cap`, which is what a column pays for a unit that none serves."""
 
     row_start: Array
     column: Array
@@ -19,51 +25,35 @@ class Core(NamedTuple):
     penalty: Array
     forced: Array
     coverage: int
-    has_budget: bool
+    keeps_size: bool  # Whether only swaps are allowed, or also opening or closing one row.
 
 
-class Subset(NamedTuple):
-    """Per-row arrays end in a spare entry, the server of units that are bought at their cap."""
-
-    is_open: Array
-    members: Array  # The open rows that may close; `counts[FREE]` of them.
-    places: Array  # Where each of those stands in `members`.
-    servers: Array  # Columns x (coverage + 1): each one's open rows, cheapest first.
-    paid: Array  # Their costs. The last is only in reserve.
-    loss: Array  # What closing a row adds to the objective; +inf if it must stay.
-    counts: Array
-    relief: Array  # Scratch, all zero between uses.
-
-
-# Entries of `counts`. The `CHEAPEST` row has the least loss, or nearly. `READ` counts the pairs
-# that exchanges have visited, as a measure of work.
-FREE, CHEAPEST, READ = range(3)
 _UNKNOWN = 2**32 - 1
 
 
 @inlined
-def _serve(core: Core, subset: Subset, j: int) -> np.int64:
+def _list_servers(instance: Restricted, subset: Subset, j: int) -> np.int64:
     """List a column's cheapest open rows, and return how many pairs that read."""
-    listed, unit = core.by_column, 0
+    listed, unit = instance.by_column, 0
     first = entry = np.uint64(listed.starts[j])
-    while entry < np.uint64(listed.starts[j + 1]) and unit <= core.coverage:
+    while entry < np.uint64(listed.starts[j + 1]) and unit <= instance.coverage:
         if subset.is_open[listed.places[entry]]:
             subset.servers[j, unit] = listed.places[entry]
             subset.paid[j, unit] = listed.values[entry]
             unit += 1
         entry += np.uint64(1)
-    for bought in range(unit, core.coverage + 1):
-        subset.servers[j, bought], subset.paid[j, bought] = core.penalty.size, core.cap[j]
+    for bought in range(unit, instance.coverage + 1):
+        subset.servers[j, bought], subset.paid[j, bought] = instance.penalty.size, instance.cap[j]
     return np.int64(entry - first)
 
 
 @inlined
-def _book(core: Core, subset: Subset, j: int, sign: float) -> float:
+def _add_to_losses(instance: Restricted, subset: Subset, j: int, sign: float) -> float:
     """Add a column to its servers' losses, or take it out. Returns what it pays."""
     spent = 0.0
-    for unit in range(core.coverage):
+    for unit in range(instance.coverage):
         cost = subset.paid[j, unit]
-        subset.loss[subset.servers[j, unit]] += sign * (subset.paid[j, core.coverage] - cost)
+        subset.loss[subset.servers[j, unit]] += sign * (subset.paid[j, instance.coverage] - cost)
         spent += cost
     return spent
 
@@ -77,34 +67,39 @@ def _find_cheapest(subset: Subset) -> None:
 
 
 @hot_subroutine
-def recount(core: Core, subset: Subset) -> float:
+def recount(instance: Restricted, subset: Subset) -> float:
     """The objective, summed afresh. So are the losses, which drift beside huge costs."""
     objective = 0.0
-    for row in range(core.penalty.size):
-        subset.loss[row] = np.inf if core.forced[row] else -core.penalty[row]
-        objective += core.penalty[row] * subset.is_open[row]
+    for row in range(instance.penalty.size):
+        subset.loss[row] = np.inf if instance.forced[row] else -instance.penalty[row]
+        objective += instance.penalty[row] * subset.is_open[row]
     subset.loss[-1] = np.inf
-    for j in range(core.cap.size):
-        objective += _book(core, subset, j, 1.0)
+    for j in range(instance.cap.size):
+        objective += _add_to_losses(instance, subset, j, 1.0)
     _find_cheapest(subset)
     return objective
 
 
 @kernel
-def open_subset(core: Core, is_open: Array) -> Subset:
-    rows, width = core.penalty.size, core.cap.size
+def open_subset(instance: Restricted, is_open: Array) -> Subset:
+    rows, width = instance.penalty.size, instance.cap.size
     subset = Subset(
-        np.zeros(rows + 1, np.uint8), np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.int64),
-        np.empty((width, core.coverage + 1), np.uint32), np.empty((width, core.coverage + 1)),
-        np.empty(rows + 1), np.zeros(3, np.int64), np.zeros(rows + 1),
-    )  # fmt: skip
+        is_open=np.zeros(rows + 1, np.uint8),
+        members=np.empty(rows + 1, np.uint32),
+        places=np.empty(rows + 1, np.int64),
+        servers=np.empty((width, instance.coverage + 1), np.uint32),
+        paid=np.empty((width, instance.coverage + 1)),
+        loss=np.empty(rows + 1),
+        counts=np.zeros(3, np.int64),
+        relief=np.zeros(rows + 1),
+    )
     for row in range(rows):
         subset.is_open[row], subset.members[subset.counts[FREE]] = is_open[row], row
         subset.places[row] = subset.counts[FREE]
-        subset.counts[FREE] += is_open[row] and not core.forced[row]
+        subset.counts[FREE] += is_open[row] and not instance.forced[row]
     for j in range(width):
-        _serve(core, subset, j)
-    recount(core, subset)
+        _list_servers(instance, subset, j)
+    recount(instance, subset)
     return subset
 
 
@@ -136,54 +131,58 @@ def best_exit(subset: Subset, columns: Array, costs: Array) -> tuple[float, floa
 
 
 @inlined
-def _withdraw(core: Core, subset: Subset, j: int, row: int) -> None:
-    """Take `row` off a column's list. The reserve is then unknown, but no cheaper than it was."""
+def _withdraw(instance: Restricted, subset: Subset, j: int, row: int) -> None:
+    """Take `row` off a column's list. Its last entry is unknown, but no cheaper than it was."""
     unit = 0
-    while unit <= core.coverage and subset.servers[j, unit] != row:
+    while unit <= instance.coverage and subset.servers[j, unit] != row:
         unit += 1
-    if unit <= core.coverage:
-        _book(core, subset, j, -1.0)
-        for later in range(unit, core.coverage):
+    if unit <= instance.coverage:
+        _add_to_losses(instance, subset, j, -1.0)
+        for later in range(unit, instance.coverage):
             subset.servers[j, later] = subset.servers[j, later + 1]
             subset.paid[j, later] = subset.paid[j, later + 1]
-        subset.servers[j, core.coverage] = _UNKNOWN
+        subset.servers[j, instance.coverage] = _UNKNOWN
 
 
 @inlined
-def _insert(core: Core, subset: Subset, j: int, row: int, cost: float) -> None:
-    unit = core.coverage
+def _insert(instance: Restricted, subset: Subset, j: int, row: int, cost: float) -> None:
+    unit = instance.coverage
     if subset.servers[j, unit] != _UNKNOWN:
-        _book(core, subset, j, -1.0)
+        _add_to_losses(instance, subset, j, -1.0)
     while unit and cost < subset.paid[j, unit - 1]:
         subset.servers[j, unit] = subset.servers[j, unit - 1]
         subset.paid[j, unit] = subset.paid[j, unit - 1]
         unit -= 1
     subset.servers[j, unit], subset.paid[j, unit] = row, cost
-    _book(core, subset, j, 1.0)
+    _add_to_losses(instance, subset, j, 1.0)
 
 
 @hot_subroutine
-def exchange(core: Core, subset: Subset, entering: int, leaving: int) -> None:
+def exchange(instance: Restricted, subset: Subset, entering: int, leaving: int) -> None:
     """Open one row and close another. The spare row stands for none."""
-    spare, free, cheapest = core.penalty.size, subset.counts[FREE], subset.counts[CHEAPEST]
+    spare, free, cheapest = instance.penalty.size, subset.counts[FREE], subset.counts[CHEAPEST]
     least, place = subset.loss[cheapest], free if leaving == spare else subset.places[leaving]
     moved = np.int64(subset.members[free - 1]) if entering == spare else entering
     subset.members[place], subset.places[moved] = moved, place
     subset.counts[FREE] += int(entering != spare) - int(leaving != spare)
     subset.is_open[entering], subset.is_open[leaving] = 1, 0
-    coming = range(np.uint64(core.row_start[entering]), np.uint64(core.row_start[entering + 1]))
-    going = range(np.uint64(core.row_start[leaving]), np.uint64(core.row_start[leaving + 1]))
+    coming = range(
+        np.uint64(instance.row_start[entering]), np.uint64(instance.row_start[entering + 1])
+    )
+    going = range(
+        np.uint64(instance.row_start[leaving]), np.uint64(instance.row_start[leaving + 1])
+    )
     read = 8 * (len(coming) + len(going))  # These pairs cost far more than one in a list.
     for pair in going:
-        _withdraw(core, subset, core.column[pair], leaving)
+        _withdraw(instance, subset, instance.column[pair], leaving)
     for pair in coming:
-        if core.cost[pair] <= subset.paid[core.column[pair], core.coverage]:
-            _insert(core, subset, core.column[pair], entering, core.cost[pair])
+        if instance.cost[pair] <= subset.paid[instance.column[pair], instance.coverage]:
+            _insert(instance, subset, instance.column[pair], entering, instance.cost[pair])
     for pair in going:
-        j = core.column[pair]
-        if subset.servers[j, core.coverage] == _UNKNOWN:
-            read += int(_serve(core, subset, j))
-            _book(core, subset, j, 1.0)
+        j = instance.column[pair]
+        if subset.servers[j, instance.coverage] == _UNKNOWN:
+            read += int(_list_servers(instance, subset, j))
+            _add_to_losses(instance, subset, j, 1.0)
     subset.counts[READ] += read
     if cheapest in (leaving, spare) or subset.loss[cheapest] > least:
         _find_cheapest(subset)

@@ -6,17 +6,17 @@
 template <bool SQUARED>
 __global__ void screen_by_differences(
     const double* __restrict__ candidates, Index rows, const double* __restrict__ targets,
-    const double* radii, Index width, int depth, unsigned* marks
+    const double* radii, Index width, int dimensions, unsigned* marks
 ) {
     Index row_blocks = (rows + DIFFERENCE_ROWS - 1) / DIFFERENCE_ROWS;
     Index first_row = blockIdx.x % row_blocks * DIFFERENCE_ROWS,
           j = blockIdx.x / row_blocks * PANEL + threadIdx.x;
     double sums[DIFFERENCE_ROWS] = {}, radius = radii[j];
-    for (int axis = 0; axis < depth; axis++) {
+    for (int axis = 0; axis < dimensions; axis++) {
         double target = targets[axis * width + j];
 #pragma unroll
         for (int i = 0; i < DIFFERENCE_ROWS; i++) {
-            double difference = candidates[(first_row + i) * depth + axis] - target;
+            double difference = candidates[(first_row + i) * dimensions + axis] - target;
             sums[i] += SQUARED ? difference * difference : fabs(difference);
         }
     }

@@ -53,16 +53,16 @@ __global__ void list_marks(
 // With `columns` null, the pairs are all `width` targets for each of `rows`.
 template <class T, class U, int TEAM>
 __global__ void measure(
-    const T* __restrict__ candidates, const U* __restrict__ targets, int depth,
+    const T* __restrict__ candidates, const U* __restrict__ targets, int dimensions,
     const unsigned* rows, const unsigned* columns, Index width, Index size, int form, double* values
 ) {
     Team<TEAM, 1, true> team;
     Index pair = min(team.index(), size - 1);
-    candidates += Index(rows[columns ? pair : pair / width]) * depth;
-    targets += (columns ? columns[pair] : pair % width) * depth;
+    candidates += Index(rows[columns ? pair : pair / width]) * dimensions;
+    targets += (columns ? columns[pair] : pair % width) * dimensions;
     double sum = 0;
 #pragma unroll 8
-    for (int axis = team.rank(); axis < depth; axis += TEAM) {
+    for (int axis = team.rank(); axis < dimensions; axis += TEAM) {
         double difference = double(candidates[axis]) - double(targets[axis]);
         sum = form == MANHATTAN ? sum + fabs(difference) : fma(difference, difference, sum);
     }

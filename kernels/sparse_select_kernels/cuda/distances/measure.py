@@ -3,9 +3,8 @@
 import cupy
 import numpy as np
 
-from ...cpu.jit import Array
-from ...cpu.solver.lists import Pairs
-from ..launch import DeviceArray, Kernel, blocks_for
+from ...records import Array, DeviceArray, Pairs
+from ..launch import Kernel, blocks_for
 from ..solver.lists import starts_of
 from ..solver.scans import pieces_per_row
 from ..tuning import BLOCK, WARP
@@ -24,11 +23,11 @@ def _measure(
     form: int,
     out: DeviceArray,
 ) -> None:
-    width, depth = targets.shape
-    team = _TEAM if depth >= _LEAST_SHARED_DEPTH else 1
+    width, dimensions = targets.shape
+    team = _TEAM if dimensions >= _LEAST_SHARED_DEPTH else 1
     _MEASURE(
         blocks_for(out.size * team), BLOCK,
-        candidates, targets, depth, rows, columns, width, out.size, form, out,
+        candidates, targets, dimensions, rows, columns, width, out.size, form, out,
         of=(candidates.dtype, targets.dtype, team),
     )  # fmt: skip
 

@@ -5,7 +5,7 @@
 #include "team.cuh"
 
 constexpr int GROUP = 8, PARTS = 4;  // A warp loads a GROUP of points, each in PARTS of 8 halves.
-constexpr int ROW_TILES = PRODUCT_ROWS / 16, COLUMN_TILES = 8, TILE = COLUMN_TILES * GROUP;
+constexpr int ROW_TILES = PRODUCT_ROWS / 16, COLUMN_TILES = 8, TILE_WIDTH = COLUMN_TILES * GROUP;
 constexpr float WIDEST_BAR = 1e30f;
 // For any a and b, (a + b)^2 <= (1 + SPLIT) a^2 + (1 + 1 / SPLIT) b^2.
 constexpr double SPLIT = 0x1p-10;
@@ -45,20 +45,22 @@ INLINE void multiply(
 // sums which one lane holds belong to 64 neighbours in the panel.
 template <class T>
 __global__ void round_points(
-    const T* points, Index depth, const unsigned* chosen, Index count, Index padded,
+    const T* points, Index dimensions, const unsigned* chosen, Index count, Index padded,
     const double* centre, double scale, const double* radii, unsigned* rounded, float* bars
 ) {
     Team<PARTS> team;
-    Index at = team.index(), slot = at, steps = (depth + PRODUCT_STEP - 1) / PRODUCT_STEP;
+    Index at = team.index(), slot = at, steps = (dimensions + PRODUCT_STEP - 1) / PRODUCT_STEP;
     if (at >= padded) return;
-    if (radii) slot = at / PANEL * PANEL + at % TILE / 2 * GROUP + at % PANEL / TILE * 2 + at % 2;
+    if (radii)
+        slot =
+            at / PANEL * PANEL + at % TILE_WIDTH / 2 * GROUP + at % PANEL / TILE_WIDTH * 2 + at % 2;
     Sums<2> sums = {};
     for (Index step = 0; step < steps; step++) {
         Halves halves = {};
         for (int i = 0; i < 8; i++) {
             Index axis = step * PRODUCT_STEP + team.rank() * 8 + i;
-            double exact = at < count && axis < depth
-                               ? (points[chosen[at] * depth + axis] - centre[axis]) * scale
+            double exact = at < count && axis < dimensions
+                               ? (points[chosen[at] * dimensions + axis] - centre[axis]) * scale
                                : 0,
                    near;
             halves.pairs[i / 2] |= to_half(exact, near) << i % 2 * 16;
@@ -69,7 +71,7 @@ __global__ void round_points(
             halves;
     }
     auto [norm, moved] = team.reduce(sums).of;
-    double error = (depth + 32) * 0x1p-21, reach = (1 + 1 / SPLIT) * moved;
+    double error = (dimensions + 32) * 0x1p-21, reach = (1 + 1 / SPLIT) * moved;
     if (radii && at < count)
         reach = sqrt(radii[at]) * scale + sqrt(moved), reach *= (1 + SPLIT) * reach;
     double bar = 0.5 * ((1 - error) * norm - (1 + error) * reach) - 0x1p-30;
@@ -95,12 +97,12 @@ __global__ void __launch_bounds__(PRODUCT_BLOCK) screen_by_products(
     for (Index panel = blockIdx.x / row_blocks; panel < panels; panel += splits) {
         unsigned long long misses[2 * ROW_TILES] = {};
 #pragma unroll 1
-        for (int tile = PANEL / TILE - 1; tile >= 0; tile--) {
+        for (int tile = PANEL / TILE_WIDTH - 1; tile >= 0; tile--) {
             const Halves* __restrict__ right =
-                (const Halves*)targets + (panel * PANEL + tile * TILE) / GROUP * steps * WARP +
-                lane;
+                (const Halves*)targets +
+                (panel * PANEL + tile * TILE_WIDTH) / GROUP * steps * WARP + lane;
             const float* __restrict__ bars =
-                target_bars + panel * PANEL + part * TILE + tile * 2 * COLUMN_TILES;
+                target_bars + panel * PANEL + part * TILE_WIDTH + tile * 2 * COLUMN_TILES;
             float sums[ROW_TILES][COLUMN_TILES][4];
 #pragma unroll
             for (int n = 0; n < COLUMN_TILES; n++) {

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import cupy
 import numpy as np
 
-from ...cpu.jit import Array
-from ..launch import DeviceArray, Kernel, blocks_for, processors
+from ...records import Array, DeviceArray
+from ..launch import Kernel, blocks_for, processors
 from ..tuning import (
     BLOCK,
     DIFFERENCE_ROWS,
@@ -36,8 +36,8 @@ def by_products(
     scale: float,
 ) -> Screen:
     """`radii` are squared."""
-    depth, panels = targets.shape[1], blocks_for(columns.size, PANEL)
-    steps, middle = blocks_for(depth, PRODUCT_STEP), cupy.asarray(centre)
+    dimensions, panels = targets.shape[1], blocks_for(columns.size, PANEL)
+    steps, middle = blocks_for(dimensions, PRODUCT_STEP), cupy.asarray(centre)
 
     def rounded(
         points: DeviceArray, chosen: DeviceArray, unit: int, reach: Array | None
@@ -47,7 +47,7 @@ def by_products(
         bars = cupy.empty(padded, np.float32)
         _ROUND(
             blocks_for(padded * _THREADS_PER_POINT), BLOCK,
-            points, depth, chosen, chosen.size, padded, middle, scale, reach, halves, bars,
+            points, dimensions, chosen, chosen.size, padded, middle, scale, reach, halves, bars,
             of=(points.dtype,),
         )  # fmt: skip
         return halves, bars
@@ -70,8 +70,8 @@ def by_differences(
     candidates: DeviceArray, targets: DeviceArray, columns: DeviceArray, radii: Array, squared: bool
 ) -> Screen:
     """`radii` must allow for the rounding of the sums."""
-    depth, width = targets.shape[1], blocks_for(columns.size, PANEL) * PANEL
-    by_axis = cupy.zeros((depth, width))
+    dimensions, width = targets.shape[1], blocks_for(columns.size, PANEL) * PANEL
+    by_axis = cupy.zeros((dimensions, width))
     by_axis[:, : columns.size] = targets[columns].T
     reach = cupy.asarray(np.pad(radii, (0, width - radii.size), constant_values=-1.0))
 
@@ -79,7 +79,10 @@ def by_differences(
         padded = np.pad(rows, (0, -rows.size % DIFFERENCE_ROWS))
         left = candidates[cupy.asarray(padded)].astype(float, copy=False)
         marks = cupy.empty((rows.size, width // WARP), np.uint32)
-        blocks, arguments = padded.size // DIFFERENCE_ROWS * (width // PANEL), (width, depth, marks)
+        blocks, arguments = (
+            padded.size // DIFFERENCE_ROWS * (width // PANEL),
+            (width, dimensions, marks),
+        )
         _BY_DIFFERENCES(blocks, PANEL, left, rows.size, by_axis, reach, *arguments, of=(squared,))
         return marks
 

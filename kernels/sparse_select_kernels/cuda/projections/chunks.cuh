@@ -128,13 +128,13 @@ struct Chunks {
     }
 
     // Merge a row's parts, starting from `sum`.
-    template <class Crew, class Value>
-    INLINE Value of_row(Crew& crew, Index row, Value sum) const {
+    template <class Threads, class Value>
+    INLINE Value of_row(Threads& threads, Index row, Value sum) const {
         Value nothing = sum;
-        for (Index span = crew.rank(); span < cutting.spans; span += crew.width()) {
+        for (Index span = threads.rank(); span < cutting.spans; span += threads.width()) {
             Part part = parts[row * cutting.spans + span];
             sum = sum + Value{part.first, part.second};
         }
-        return crew.reduce(sum, nothing);
+        return threads.reduce(sum, nothing);
     }
 };

@@ -32,12 +32,14 @@ struct Tangents {
 
 // Follow the tangents until the levels sum to `radius`, and return the added mass. Correcting the
 // levels, and not deriving them from the mass, keeps a tiny radius accurate beside large entries.
-template <class Crew>
-INLINE double lower_levels(Crew& crew, Row* rows, Index count, double radius, bool has_positive) {
+template <class Threads>
+INLINE double lower_levels(
+    Threads& threads, Row* rows, Index count, double radius, bool has_positive
+) {
     double mass = 0, step = 0, last_zero = has_positive ? 0 : -INFINITE, total = INFINITE;
     for (bool has_cancelled = true;;) {
         Tangents nothing = {0, 0, -INFINITE, 0}, sum = nothing;
-        for (Index i = crew.rank(); i < count; i += crew.width()) {
+        for (Index i = threads.rank(); i < count; i += threads.width()) {
             double level = rows[i].level, rate = rows[i].rate, lowered = level - step * rate;
             if (rate == 0) continue;
             // Only rounding can take the last rows below 0, so those stay.
@@ -45,7 +47,7 @@ INLINE double lower_levels(Crew& crew, Row* rows, Index count, double radius, bo
                 rows[i].level = rows[i].rate = 0, sum.dropped = 1;
             else rows[i].level = lowered, sum = sum + Tangents{lowered, rate, lowered / rate, 0};
         }
-        sum = crew.reduce(sum, nothing);
+        sum = threads.reduce(sum, nothing);
         if (!sum.dropped && !has_cancelled) return mass;
         double miss = fabs(sum.total - radius);
         has_cancelled = miss > radius && (sum.dropped || miss < total);
@@ -65,25 +67,25 @@ __global__ void __launch_bounds__(GRID_BLOCK, 1) project_l1inf_balls(
     double moving = 0;
 
     chunks.survey();
-    grid.meet();
-    grid.for_each(cutting.rows, cutting.spans, [&](auto& crew, Index row) {
-        Survey<double> whole = chunks.of_row(crew, row, Survey<double>{0, 0});
-        if (crew.rank() == 0) rows[row] = {whole.is_bad() ? NOT_A_NUMBER : whole.top, 1, 0, 1};
+    grid.sync();
+    grid.for_each(cutting.rows, cutting.spans, [&](auto& threads, Index row) {
+        Survey<double> whole = chunks.of_row(threads, row, Survey<double>{0, 0});
+        if (threads.rank() == 0) rows[row] = {whole.is_bad() ? NOT_A_NUMBER : whole.top, 1, 0, 1};
     });
-    grid.meet();
-    grid.for_each(count, height, [&](auto& crew, Index matrix) {
+    grid.sync();
+    grid.for_each(count, height, [&](auto& threads, Index matrix) {
         Row* own = rows + matrix * height;
         Survey<double> tops = {0, 0};
-        for (Index i = crew.rank(); i < height; i += crew.width())
+        for (Index i = threads.rank(); i < height; i += threads.width())
             tops = tops + Survey<double>{own[i].level, own[i].level};
-        tops = crew.reduce(tops);
+        tops = threads.reduce(tops);
         double wanted = radii ? radii[matrix] : radius, scale = 1, mass = 0;
         bool is_outside = tops.sum > wanted && wanted > 0;
         if (is_outside) scale = safe_scale<double>(tops.top);
-        for (Index i = crew.rank(); i < height; i += crew.width())
+        for (Index i = threads.rank(); i < height; i += threads.width())
             own[i].level *= tops.sum != tops.sum ? NOT_A_NUMBER : wanted > 0 ? scale : 0;
-        if (is_outside) mass = lower_levels(crew, own, height, wanted * scale, true), moving = 1;
-        if (crew.rank() == 0) matrices[matrix] = {scale, mass, is_outside ? PATIENCE : 0};
+        if (is_outside) mass = lower_levels(threads, own, height, wanted * scale, true), moving = 1;
+        if (threads.rank() == 0) matrices[matrix] = {scale, mass, is_outside ? PATIENCE : 0};
     });
 
     while (grid.reduce(moving)) {
@@ -92,11 +94,11 @@ __global__ void __launch_bounds__(GRID_BLOCK, 1) project_l1inf_balls(
             if (now.patience)
                 chunks.tally(span, row, first, chunk_count, fmax(rows[row].level, 0.0), now.scale);
         });
-        grid.meet();
-        grid.for_each(cutting.rows, cutting.spans, [&](auto& crew, Index row) {
-            Tally<double> tally = chunks.of_row(crew, row, Tally<double>{0, 0});
+        grid.sync();
+        grid.for_each(cutting.rows, cutting.spans, [&](auto& threads, Index row) {
+            Tally<double> tally = chunks.of_row(threads, row, Tally<double>{0, 0});
             Matrix now = matrices[row / height];
-            if (crew.rank() || !now.patience) return;
+            if (threads.rank() || !now.patience) return;
             double clipped_count =
                 fmax(tally.count, 1.0);  // Rounding can lift a level past its top.
             double level = fmax(rows[row].level, 0.0) + (tally.excess - now.mass) / clipped_count;
@@ -104,22 +106,22 @@ __global__ void __launch_bounds__(GRID_BLOCK, 1) project_l1inf_balls(
                 level, 1 / clipped_count, clipped_count, double(clipped_count != rows[row].count)
             };
         });
-        grid.meet();
+        grid.sync();
         moving = 0;
-        grid.for_each(count, height, [&](auto& crew, Index matrix) {
+        grid.for_each(count, height, [&](auto& threads, Index matrix) {
             Matrix now = matrices[matrix];
             if (!now.patience) return;
             Row* own = rows + matrix * height;
             Sums<2> sums = {};
-            for (Index i = crew.rank(); i < height; i += crew.width())
+            for (Index i = threads.rank(); i < height; i += threads.width())
                 sums = sums + Sums<2>{own[i].has_changed, double(own[i].level > 0)};
-            auto [changes, positive] = crew.reduce(sums).of;
+            auto [changes, positive] = threads.reduce(sums).of;
             double step = lower_levels(
-                crew, own, height, (radii ? radii[matrix] : radius) * now.scale, positive
+                threads, own, height, (radii ? radii[matrix] : radius) * now.scale, positive
             );
             double patience = changes ? now.patience - !(step > 0x1p-50 * now.mass) : 0;
-            crew.meet();
-            if (crew.rank() == 0) matrices[matrix] = {now.scale, now.mass + step, patience};
+            threads.sync();
+            if (threads.rank() == 0) matrices[matrix] = {now.scale, now.mass + step, patience};
             moving += patience;
         });
     }

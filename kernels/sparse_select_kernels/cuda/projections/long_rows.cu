@@ -35,10 +35,10 @@ __global__ void __launch_bounds__(GRID_BLOCK, 1) project_long_rows(
     auto search_of = [&](Index row) -> Search<double>& { return *(Search<double>*)(rows + row); };
 
     chunks.survey();
-    grid.meet();
-    grid.for_each(cutting.rows, cutting.spans, [&](auto& crew, Index row) {
-        Survey<double> whole = chunks.of_row(crew, row, Survey<double>{-INFINITE, 0});
-        if (crew.rank()) return;
+    grid.sync();
+    grid.for_each(cutting.rows, cutting.spans, [&](auto& threads, Index row) {
+        Survey<double> whole = chunks.of_row(threads, row, Survey<double>{-INFINITE, 0});
+        if (threads.rank()) return;
         double mean = whole.sum / (whole.UNIT * cutting.length);
         search_of(row) =
             Search<double>(whole.top, mean, radii ? radii[row] : radius, cutting.length, SIGNED);
@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(GRID_BLOCK, 1) project_long_rows(
                           : cutting.span < LEAST_SAMPLED_SPAN ? EXACT
                                                               : SAMPLED;
     });
-    grid.meet();
+    grid.sync();
 
     for (double moving = 1; moving; moving = grid.reduce(moving)) {
         chunks.for_spans([&](Index span, Index row, Index first, int count) {
@@ -56,11 +56,11 @@ __global__ void __launch_bounds__(GRID_BLOCK, 1) project_long_rows(
                     span, row, first, now.stage == EXACT ? count : 1, now.pivot, now.scale
                 );
         });
-        grid.meet();
+        grid.sync();
         moving = 0;
-        grid.for_each(cutting.rows, cutting.spans, [&](auto& crew, Index row) {
-            Tally<double> tally = chunks.of_row(crew, row, Tally<double>{0, 0});
-            if (crew.rank() || rows[row].stage <= DONE) return;
+        grid.for_each(cutting.rows, cutting.spans, [&](auto& threads, Index row) {
+            Tally<double> tally = chunks.of_row(threads, row, Tally<double>{0, 0});
+            if (threads.rank() || rows[row].stage <= DONE) return;
             Search<double>& search = search_of(row);
             if (rows[row].stage == EXACT) rows[row].stage = search.step(tally) ? EXACT : DONE;
             else if (!step_roughly(search, tally, double(cutting.chunks) / cutting.spans))

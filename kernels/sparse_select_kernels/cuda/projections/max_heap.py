@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
-from ...cpu.jit import Array
-from ..launch import DeviceArray, Kernel, blocks_for, power_of_two, processors
+from ...records import Array, DeviceArray
+from ..launch import Kernel, blocks_for, power_of_two, processors
 from ..tuning import WARP
 
 _PROJECT = Kernel("projections/max_heap.cu", "project_max_heaps")

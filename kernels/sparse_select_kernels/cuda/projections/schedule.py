@@ -5,9 +5,10 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...cpu.projections.shrink import SIMPLEX
+from ...constants import SIMPLEX
+from ...records import DeviceArray
 from ..grid import GridKernel
-from ..launch import DeviceArray, Kernel, blocks_for, power_of_two, processors
+from ..launch import Kernel, blocks_for, power_of_two, processors
 from ..tuning import GRID_BLOCK, HELD_BYTES, ROWS_BLOCK, WARP
 
 _ROWS = Kernel("projections/rows.cu", "project_rows")

@@ -1,7 +1,7 @@
 // Restarted Halpern ADMM, as in cpu/solver/admm.py, for a grid or for one block.
 //
 // A `Set` holds the pairs and the threads that share them. It has `rows`, `budget`, `coverage` and
-// `euclidean`; `for_rows` and `for_columns`, which hand each to a team; and `meet`, `reduce` and
+// `two_norm`; `for_rows` and `for_columns`, which hand each to a team; and `sync`, `reduce` and
 // `sum_over_rows` for all its threads. `along_row` and `along_column` take a function that only
 // reads a `Pair`, and one that uses the result, so that loads overlap.
 #include "team.cuh"
@@ -17,7 +17,7 @@ struct Line {
 };
 
 struct Scalars {
-    double scale;  // Times a column's spread, it is the ADMM penalty.
+    double rho_factor;  // Times a column's price_scale, it is rho.
     double budget_price;
     double run;
     double age;
@@ -35,10 +35,10 @@ struct Iterate {
     double* thresholds;
 };
 
-// Its cost is over its spread.
+// Its cost is over its price_scale.
 struct Pair {
     Index at, row, column;
-    double cost, spread;
+    double cost, price_scale;
 };
 
 struct Entry {
@@ -72,34 +72,34 @@ struct Admm {
     INLINE Line* lines(int which) const { return (Line*)it.lines + which * set.rows; }
 
     INLINE double row_step(double state, double level) const {
-        return set.euclidean ? level * (state > 0 ? state : 0) : state < level ? state : level;
+        return set.two_norm ? level * (state > 0 ? state : 0) : state < level ? state : level;
     }
 
-    template <class Crew>
-    INLINE Line fitted(Crew crew, Index i, double level) const {
-        auto read = [&](Pair pair) { return Entry{it.state[pair.at], pair.spread}; };
-        if (set.euclidean) {
+    template <class Threads>
+    INLINE Line fitted(Threads threads, Index i, double level) const {
+        auto read = [&](Pair pair) { return Entry{it.state[pair.at], pair.price_scale}; };
+        if (set.two_norm) {
             double squares = 0;
-            set.along_row(crew, i, read, [&](Index, Entry entry) {
+            set.along_row(threads, i, read, [&](Index, Entry entry) {
                 squares += entry.state > 0 ? entry.state * entry.state : 0;
             });
-            double length = sqrt(crew.reduce(squares)),
-                   norm = now.scale * set.common_spread() * length;
+            double length = sqrt(threads.reduce(squares)),
+                   norm = now.rho_factor * set.common_scale() * length;
             level = norm > set.penalty(i) ? 1 - set.penalty(i) / norm : 0;
-            if (crew.rank() == 0) it.norms[i] = level * length;
+            if (threads.rank() == 0) it.norms[i] = level * length;
             return {level, 0, -INFINITE, INFINITE};
         }
         for (;;) {
             Above found;
-            set.along_row(crew, i, read, [&](Index, Entry entry) {
+            set.along_row(threads, i, read, [&](Index, Entry entry) {
                 found.add(entry.state, entry.weight, level);
             });
-            found = crew.reduce(found);
+            found = threads.reduce(found);
             if (found.mass > 0 || !(found.low > 1e-300)) {
-                double inverse = found.mass > 0 ? 1 / (now.scale * found.mass) : 0;
+                double inverse = found.mass > 0 ? 1 / (now.rho_factor * found.mass) : 0;
                 return {
-                    (now.scale * found.moment - set.penalty(i)) * inverse, set.charge(i) * inverse,
-                    found.low, found.high
+                    (now.rho_factor * found.moment - set.penalty(i)) * inverse,
+                    set.charge(i) * inverse, found.low, found.high
                 };
             }
             level = found.low * (1 - 0x1p-50);
@@ -140,137 +140,139 @@ struct Admm {
         for (int step = 0; step < MOST_NEWTON_STEPS; step++) {
             if (has_budget) find_budget_price();
             double changes = 0;
-            set.for_rows([&](auto crew, Index i) {
+            set.for_rows([&](auto threads, Index i) {
                 Line line = lines(side)[i];
                 double level = clamped(line.intercept - line.slope * now.budget_price, 0, 1);
                 int refits = has_budget ? 1 : MOST_NEWTON_STEPS;
                 while (refits-- && !(line.low - 1e-15 <= level && level <= line.high + 1e-15)) {
-                    line = fitted(crew, i, level), changes = 1;
+                    line = fitted(threads, i, level), changes = 1;
                     level = clamped(line.intercept - line.slope * now.budget_price, 0, 1);
                 }
-                if (crew.rank() == 0) it.levels[i] = level, lines(1 - side)[i] = line;
+                if (threads.rank() == 0) it.levels[i] = level, lines(1 - side)[i] = line;
             });
             side = 1 - side;
-            if (!has_budget) return set.meet();
+            if (!has_budget) return set.sync();
             if (!set.reduce(changes)) return;
         }
     }
 
-    // The factor that takes the penalty part of the way to dual over primal movement.
-    INLINE double scale_change() {
+    // The factor that takes rho part of the way to dual over primal movement.
+    INLINE double rho_change() {
         Sums<2> sums = {};
-        set.for_rows([&](auto crew, Index i) {
+        set.for_rows([&](auto threads, Index i) {
             set.along_row(
-                crew, i,
+                threads, i,
                 [&](Pair pair) {
                     double state = it.state[pair.at], anchor = it.anchor[pair.at];
                     double moved =
                         row_step(state, it.levels[i]) - row_step(anchor, it.anchor_levels[i]);
                     double rest = state - anchor - moved;
-                    return Sums<2>{pair.spread * moved * moved, pair.spread * rest * rest};
+                    return Sums<2>{
+                        pair.price_scale * moved * moved, pair.price_scale * rest * rest
+                    };
                 },
                 [&](Index, Sums<2> own) { sums = sums + own; }
             );
         });
         auto [primal, dual] = set.reduce(sums).of;
         if (!(primal > 0 || dual > 0)) return 1;
-        double change = clamped(
-            pow(dual / primal, 0.5 * SCALE_SMOOTHING), 1 / MAX_SCALE_CHANGE, MAX_SCALE_CHANGE
-        );
-        return 1 / SCALE_RANGE < now.scale * change && now.scale * change < SCALE_RANGE ? change
-                                                                                        : 1;
+        double change =
+            clamped(pow(dual / primal, 0.5 * RHO_SMOOTHING), 1 / MAX_RHO_CHANGE, MAX_RHO_CHANGE);
+        return 1 / RHO_RANGE < now.rho_factor * change && now.rho_factor * change < RHO_RANGE
+                   ? change
+                   : 1;
     }
 
     // Returns the factor by which thresholds shrink.
     INLINE double restart() {
-        double change = now.age ? scale_change() : 1, inverse = 1 / change;
-        now.scale *= change;
-        set.for_rows([&](auto crew, Index i) {
+        double change = now.age ? rho_change() : 1, inverse = 1 / change;
+        now.rho_factor *= change;
+        set.for_rows([&](auto threads, Index i) {
             double level = it.levels[i];
             set.along_row(
-                crew, i, [&](Pair pair) { return it.state[pair.at]; },
+                threads, i, [&](Pair pair) { return it.state[pair.at]; },
                 [&](Index at, double state) {
                     double taken = row_step(state, level);
                     it.state[at] = it.anchor[at] = taken + (state - taken) * inverse;
                 }
             );
-            if (set.euclidean && level > 0) level /= level + (1 - level) * inverse;
-            crew.meet();
-            if (crew.rank() == 0) it.levels[i] = it.anchor_levels[i] = level;
+            if (set.two_norm && level > 0) level /= level + (1 - level) * inverse;
+            threads.sync();
+            if (threads.rank() == 0) it.levels[i] = it.anchor_levels[i] = level;
         });
-        set.meet();
+        set.sync();
         return inverse;
     }
 
-    // What the column step projects. `cost` is over the column's spread.
-    INLINE double reflected(double state, double level, double cost, double unscale) const {
-        return fma(-cost, unscale, 2 * row_step(state, level) - state);
+    // What the column step projects. `cost` is over the column's price_scale.
+    INLINE double reflected(double state, double level, double cost, double inverse_factor) const {
+        return fma(-cost, inverse_factor, 2 * row_step(state, level) - state);
     }
 
     INLINE void column_step(double shrink) {
-        double unscale = 1 / now.scale;
-        set.for_columns([&](auto crew, Index j) {
+        double inverse_factor = 1 / now.rho_factor;
+        set.for_columns([&](auto threads, Index j) {
             auto tally = [&](double level) {
                 Above found;
                 set.along_column(
-                    crew, j,
+                    threads, j,
                     [&](Pair pair) {
                         return reflected(
-                            it.state[pair.at], it.levels[pair.row], pair.cost, unscale
+                            it.state[pair.at], it.levels[pair.row], pair.cost, inverse_factor
                         );
                     },
                     [&](Index, double value) { found.add(value, 1, level); }
                 );
-                return crew.reduce(found);
+                return threads.reduce(found);
             };
             // One Newton step lands at or below the root, and the later ones only climb.
             Above found = tally(it.thresholds[j] * shrink);
-            double least = fmax(found.low - set.coverage, -set.cap(j) * unscale);
+            double least = fmax(found.low - set.coverage, -set.cap(j) * inverse_factor);
             double threshold = fmax((found.moment - set.coverage) / found.mass, least);
             for (bool has_crossed = threshold < found.low; has_crossed || threshold > found.high;
                  has_crossed = false) {
                 found = tally(threshold);
                 threshold = fmax((found.moment - set.coverage) / found.mass, threshold);
             }
-            crew.meet();
-            if (crew.rank() == 0) it.thresholds[j] = threshold;
+            threads.sync();
+            if (threads.rank() == 0) it.thresholds[j] = threshold;
         });
-        set.meet();
+        set.sync();
     }
 
     // Step `reach` times the two steps' difference, then `pull` of the way to the anchor, and fit
     // the rows' lines to the new state. Returns the size of that difference.
     INLINE double advance(double reach, double pull) {
-        double squares = 0, unscale = 1 / now.scale;
-        set.for_rows([&](auto crew, Index i) {
+        double squares = 0, inverse_factor = 1 / now.rho_factor;
+        set.for_rows([&](auto threads, Index i) {
             double level = it.levels[i];
             set.along_row(
-                crew, i,
+                threads, i,
                 [&](Pair pair) {
                     double state = it.state[pair.at];
-                    double served =
-                        reflected(state, level, pair.cost, unscale) - it.thresholds[pair.column];
+                    double served = reflected(state, level, pair.cost, inverse_factor) -
+                                    it.thresholds[pair.column];
                     double residual = (served > 0 ? served : 0) - row_step(state, level);
                     state += reach * residual;
                     return Entry{
                         state + pull * (it.anchor[pair.at] - state),
-                        pair.spread * residual * residual
+                        pair.price_scale * residual * residual
                     };
                 },
                 [&](Index at, Entry moved) { it.state[at] = moved.state, squares += moved.weight; }
             );
-            Line line = fitted(crew, i, level);
-            if (crew.rank() == 0) lines(side)[i] = line;
+            Line line = fitted(threads, i, level);
+            if (threads.rank() == 0) lines(side)[i] = line;
         });
-        return sqrt(now.scale * set.reduce(squares));
+        return sqrt(now.rho_factor * set.reduce(squares));
     }
 
     INLINE void begin() {
-        set.for_rows([&](auto crew, Index i) {
-            Line line = fitted(crew, i, it.levels[i]);
-            if (crew.rank() == 0) lines(side)[i] = line;
+        set.for_rows([&](auto threads, Index i) {
+            Line line = fitted(threads, i, it.levels[i]);
+            if (threads.rank() == 0) lines(side)[i] = line;
         });
-        set.meet();
+        set.sync();
     }
 
     // The first half of an iteration, after which the levels and prices are those to look at.
@@ -281,7 +283,7 @@ struct Admm {
 
     INLINE void move() {
         now.run += 1, now.age += 1;
-        // A run ends on a plain ADMM step, which damps what the reflections leave ringing.
+        // A run ends on a plain ADMM step, which damps the oscillation that reflections leave.
         bool is_last = now.last_residual < 0;
         double residual = advance(is_last ? 1 : 2, is_last ? 0 : 1 / (now.run + 1));
         if (now.run == 1) now.first_residual = residual;
@@ -294,8 +296,8 @@ struct Admm {
         if (is_last) now.run = 0;
     }
 
-    // Over the column's spread.
+    // Over the column's price_scale.
     INLINE double price(Index j) const {
-        return clamped(-it.thresholds[j] * now.scale, 0, set.cap(j));
+        return clamped(-it.thresholds[j] * now.rho_factor, 0, set.cap(j));
     }
 };

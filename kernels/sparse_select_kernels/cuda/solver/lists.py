@@ -3,10 +3,9 @@
 import cupy
 import numpy as np
 
-from ...cpu.jit import Array
-from ...cpu.solver import lists as on_host
-from ...cpu.solver.lists import Columns, Lists, Pairs
-from ..launch import DeviceArray, Kernel, blocks_for
+from ... import records
+from ...records import Array, Columns, DeviceArray, Lists, Pairs
+from ..launch import Kernel, blocks_for
 from ..tuning import BLOCK
 
 _MOVE_ROWS = Kernel("solver/lists.cu", "move_rows")
@@ -18,7 +17,7 @@ def starts_of(counts: Array | list[int]) -> Array:
 
 
 def as_lists(pairs: Pairs, rows: Array, row_count: int) -> Lists:
-    return Lists(*map(cupy.asarray, on_host.as_lists(pairs, rows, row_count)))
+    return Lists(*map(cupy.asarray, records.as_lists(pairs, rows, row_count)))
 
 
 def joined(parts: list[Pairs]) -> Pairs:

@@ -31,14 +31,14 @@ __global__ void price_pieces(
     double sum = 0;
     bool has_piece =
         read_own_piece(costs, filter, pieces, [&](bool is_below, unsigned j, double excess) {
-            double lead = is_below ? fmax(prices[j] - excess, 0.0) : 0;
-            sum += squares ? lead * lead : lead;
+            double surplus = is_below ? fmax(prices[j] - excess, 0.0) : 0;
+            sum += squares ? surplus * surplus : surplus;
         });
     sum = warp.reduce(sum);
     if (has_piece && warp.rank() == 0) sums[warp.index()] = sum;
 }
 
-// Lower each entry of `lowered` to a row's cost plus that row's share of the price's lead on it.
+// Lower each entry of `lowered` to a row's `cost + share * (price - cost)`.
 template <class T>
 __global__ void lower_toward(
     Costs<T> costs, Filter filter, Pieces pieces, const double* shares, const double* prices,

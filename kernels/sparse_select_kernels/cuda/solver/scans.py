@@ -5,12 +5,11 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...cpu.jit import Array
-from ...cpu.solver.lists import Lists, Pairs
 from ...cpu.solver.scans import cost_limits
-from ...cpu.solver.terms import Terms
-from ..launch import DeviceArray, Kernel, blocks_for, processors
+from ...records import Array, ColumnTerms, Costs, DeviceArray, Lists, Pairs
+from ..launch import Kernel, blocks_for, processors
 from ..tuning import BLOCK, WARP
+from . import structs
 
 _SUMMARISE, _PRICE, _LOWER, _COUNT, _GATHER = (
     Kernel("solver/scans.cu", name)
@@ -28,23 +27,29 @@ def pieces_per_row(rows: int, length: int) -> int:
 class Scan:
     """The arguments that start every pass, uploaded once."""
 
-    def __init__(self, costs: Any, rows: Array, terms: Terms, limits: Array) -> None:
+    def __init__(self, costs: Costs, rows: Array, terms: ColumnTerms, limits: Array) -> None:
         self.costs = _described(costs)
-        self.filter = tuple(map(cupy.asarray, (terms.offset, terms.weight, limits)))
+        self.filter = structs.Filter(
+            offset=cupy.asarray(terms.offset),
+            weight=cupy.asarray(terms.weight),
+            limits=cupy.asarray(limits),
+        )
         self.shape = rows.size, pieces_per_row(rows.size, limits.size)
         self.size, self.rows = rows.size * self.shape[1], cupy.asarray(rows)
-        self.dtype = self.costs[0].dtype
+        self.dtype = self.costs.values.dtype
 
     def run(self, kernel: Kernel, *arguments: Any) -> None:
-        pieces = self.rows, self.size, self.shape[1]
+        pieces = structs.Pieces(rows=self.rows, count=self.size, per_row=self.shape[1])
         blocks = blocks_for(self.size * WARP)
         kernel(blocks, BLOCK, self.costs, self.filter, pieces, *arguments, of=(self.dtype,))
 
 
-def _described(costs: Any) -> tuple[Any, ...]:
+def _described(costs: Costs) -> structs.Costs:
     if isinstance(costs, Lists):
-        return costs.values, costs.begin, costs.end, costs.columns, 0
-    return costs, None, None, None, costs.shape[1]
+        return structs.Costs(
+            values=costs.values, begin=costs.begin, end=costs.end, columns=costs.columns, width=0
+        )
+    return structs.Costs(values=costs, begin=None, end=None, columns=None, width=costs.shape[1])
 
 
 def summarise_columns(costs: DeviceArray, rows: Array, summary: Array) -> None:
@@ -57,23 +62,26 @@ def summarise_columns(costs: DeviceArray, rows: Array, summary: Array) -> None:
     summary[:] = signs * found.get()
 
 
-def price_rows(costs: Any, rows: Array, terms: Terms, prices: Array) -> Array:
+def price_rows(
+    costs: Costs, rows: Array, terms: ColumnTerms, prices: Array, squares: bool
+) -> Array:
     scan = Scan(costs, rows, terms, cost_limits(terms, prices))
     sums = cupy.empty(scan.shape)
-    scan.run(_PRICE, prices, terms.euclidean, sums)
-    gains = sums.get().sum(axis=1)
-    return np.sqrt(gains) if terms.euclidean else gains
+    scan.run(_PRICE, prices, squares, sums)
+    return sums.get().sum(axis=1)
 
 
-def lower_prices(costs: Any, rows: Array, terms: Terms, gains: Array, prices: Array) -> Array:
+def lower_prices(
+    costs: Costs, rows: Array, terms: ColumnTerms, penalty: Array, gains: Array, prices: Array
+) -> Array:
     """For `rows` whose `gains` exceed their penalty."""
     lowered = cupy.asarray(prices)
     scan = Scan(costs, rows, terms, cost_limits(terms, prices))
-    scan.run(_LOWER, terms.penalty[rows] / gains[rows], prices, lowered)
+    scan.run(_LOWER, penalty[rows] / gains[rows], prices, lowered)
     return lowered.get()
 
 
-def gather_pairs(costs: Any, rows: Array, terms: Terms, limits: Array) -> Pairs:
+def gather_pairs(costs: Costs, rows: Array, terms: ColumnTerms, limits: Array) -> Pairs:
     """The counts are on the host, and the pairs on the device."""
     scan = Scan(costs, rows, terms, limits)
     found = cupy.empty(scan.shape, np.int64)

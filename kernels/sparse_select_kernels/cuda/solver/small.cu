@@ -10,16 +10,16 @@ enum Field { COSTS_AT, TERMS_AT, ENDS_AT, ROWS, WIDTH, BUDGET, HAS_2_NORM, TOL, 
 struct DenseSet {
     int rows, width;
     double budget;
-    bool euclidean;
-    double *costs, *caps, *penalties;  // All over the one spread that the columns share.
+    bool two_norm;
+    double *costs, *caps, *penalties;  // All over the one price_scale that the columns share.
     static constexpr double coverage = 1;
     Team<SMALL_BLOCK> all;
 
     INLINE double penalty(Index i) const { return penalties[i]; }
     INLINE double charge(Index) const { return 1; }
     INLINE double cap(Index j) const { return caps[j]; }
-    INLINE double common_spread() const { return 1; }
-    INLINE void meet() const { __syncthreads(); }
+    INLINE double common_scale() const { return 1; }
+    INLINE void sync() const { __syncthreads(); }
 
     template <class Value>
     INLINE Value reduce(Value value) const {
@@ -45,15 +45,15 @@ struct DenseSet {
 
     INLINE Pair pair(int i, int j) const { return {i * width + j, i, j, costs[i * width + j], 1}; }
 
-    template <class Crew, class Read, class Use>
-    INLINE void along_row(Crew crew, int i, Read read, Use use) const {
+    template <class Threads, class Read, class Use>
+    INLINE void along_row(Threads threads, int i, Read read, Use use) const {
 #pragma unroll 2
-        for (int j = crew.rank(); j < width; j += crew.width())
+        for (int j = threads.rank(); j < width; j += threads.width())
             use(i * width + j, read(pair(i, j)));
     }
 
-    template <class Crew, class Read, class Use>
-    INLINE void along_column(Crew, int j, Read read, Use use) const {
+    template <class Threads, class Read, class Use>
+    INLINE void along_column(Threads, int j, Read read, Use use) const {
 #pragma unroll 4
         for (int i = 0; i < rows; i++) use(i * width + j, read(pair(i, j)));
     }
@@ -68,35 +68,36 @@ using Solver = Admm<DenseSet>;
 
 // The bound from the iterate's prices and its budget's price. The host's is no lower.
 INLINE double bound_of(const DenseSet& set, const Solver& admm) {
-    double income = 0, outlay = 0, rent = admm.now.budget_price;
+    double income = 0, outlay = 0, budget_price = admm.now.budget_price;
     Least affordable = {1};
-    set.for_rows([&](auto crew, int i) {
+    set.for_rows([&](auto threads, int i) {
         double gain = 0;
         set.along_row(
-            crew, i, [&](Pair pair) { return admm.price(pair.column) - pair.cost; },
-            [&](Index, double lead) {
-                if (lead > 0) gain += set.euclidean ? lead * lead : lead;
+            threads, i, [&](Pair pair) { return admm.price(pair.column) - pair.cost; },
+            [&](Index, double surplus) {
+                if (surplus > 0) gain += set.two_norm ? surplus * surplus : surplus;
             }
         );
-        gain = crew.reduce(gain);
-        if (set.euclidean) affordable = affordable + Least{set.penalty(i) / sqrt(gain)};
-        else if (crew.rank() == 0) outlay += fmax(gain - set.penalty(i) - rent, 0.0);
+        gain = threads.reduce(gain);
+        if (set.two_norm) affordable = affordable + Least{set.penalty(i) / sqrt(gain)};
+        else if (threads.rank() == 0) outlay += fmax(gain - set.penalty(i) - budget_price, 0.0);
     });
     set.for_columns([&](auto, int j) { income += admm.price(j); });
-    double bound = set.reduce(income - outlay) - (rent ? rent * set.budget : 0);
-    return set.euclidean ? bound * set.reduce(affordable).value : bound;
+    double bound = set.reduce(income - outlay) - (budget_price ? budget_price * set.budget : 0);
+    return set.two_norm ? bound * set.reduce(affordable).value : bound;
 }
 
 // Under the 2-norm the column step is feasible. Write its rows' norms, and return its objective.
 INLINE double propose_norms(const DenseSet& set, const Solver& admm, double* norms) {
-    double objective = 0, unscale = 1 / admm.now.scale;
-    set.for_rows([&](auto crew, int i) {
+    double objective = 0, inverse_factor = 1 / admm.now.rho_factor;
+    set.for_rows([&](auto threads, int i) {
         double squares = 0;
         set.along_row(
-            crew, i,
+            threads, i,
             [&](Pair pair) {
-                double point =
-                    admm.reflected(admm.it.state[pair.at], admm.it.levels[i], pair.cost, unscale);
+                double point = admm.reflected(
+                    admm.it.state[pair.at], admm.it.levels[i], pair.cost, inverse_factor
+                );
                 return Entry{
                     fmax(point - admm.it.thresholds[pair.column], 0.0),
                     pair.cost - set.cap(pair.column)
@@ -106,8 +107,8 @@ INLINE double propose_norms(const DenseSet& set, const Solver& admm, double* nor
                 squares += share.state * share.state, objective += share.state * share.weight;
             }
         );
-        double norm = sqrt(crew.reduce(squares));
-        if (crew.rank() == 0) norms[i] = norm, objective += set.penalty(i) * norm;
+        double norm = sqrt(threads.reduce(squares));
+        if (threads.rank() == 0) norms[i] = norm, objective += set.penalty(i) * norm;
     });
     set.for_columns([&](auto, int j) { objective += set.cap(j); });
     return set.reduce(objective);
@@ -129,7 +130,7 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
             levels[i] = fmin(levels[i] * (wanted - whole) / fractional, 1.0);
         objective += set.penalty(i) * levels[i];
     }
-    set.meet();
+    set.sync();
     set.for_columns([&](auto, int j) {
         for (double left = 1, paid = -1; left > NEGLIGIBLE;) {
             double next = set.cap(j), supply = 1;
@@ -145,11 +146,13 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
 }
 
 // Fill in the set from raw `costs`, and `terms`: weights, outlier costs and penalties. Start from
-// even levels and each column's second cheapest cost. Returns the spread, if all are moderate.
+// even levels and each column's second cheapest cost. Returns the price_scale, if all are moderate.
 template <class T>
-INLINE double start(DenseSet& set, Iterate it, const T* costs, const double* terms, double scale) {
+INLINE double start(
+    DenseSet& set, Iterate it, const T* costs, const double* terms, double rho_factor
+) {
     const double *weights = terms, *outliers = terms + set.width, *penalties = outliers + set.width;
-    double dearest = 0, spread = 0,
+    double dearest = 0, price_scale = 0,
            level = (set.budget < INFINITE ? fmin(set.budget, double(set.rows)) : 1) / set.rows;
     for (int i = 0; i < set.rows; i++) dearest = fmax(dearest, penalties[i]);
     set.for_columns([&](auto, int j) {
@@ -158,7 +161,7 @@ INLINE double start(DenseSet& set, Iterate it, const T* costs, const double* ter
             double cost = costs[i * set.width + j];
             second = fmin(second, fmax(lowest, cost)), lowest = fmin(lowest, cost),
             highest = fmax(highest, cost);
-            if (!(fabs(cost) <= LARGEST_VALUE)) spread = NOT_A_NUMBER;
+            if (!(fabs(cost) <= LARGEST_VALUE)) price_scale = NOT_A_NUMBER;
         }
         for (int i = 0; i < set.rows; i++)
             set.costs[i * set.width + j] = weights[j] * (costs[i * set.width + j] - lowest);
@@ -166,22 +169,22 @@ INLINE double start(DenseSet& set, Iterate it, const T* costs, const double* ter
             weights[j] * (highest - lowest) + 2 * dearest, weights[j] * (outliers[j] - lowest)
         );
         it.thresholds[j] = fmin(weights[j] * (second - lowest), set.caps[j]);
-        spread += it.thresholds[j] + 1e-3 * set.caps[j];
+        price_scale += it.thresholds[j] + 1e-3 * set.caps[j];
     });
-    spread = set.reduce(spread) / set.width;
-    if (spread == 0) spread = 1;
+    price_scale = set.reduce(price_scale) / set.width;
+    if (price_scale == 0) price_scale = 1;
     set.for_columns([&](auto, int j) {
-        double price = it.thresholds[j] / spread;
-        set.caps[j] /= spread, it.thresholds[j] = -price / scale;
+        double price = it.thresholds[j] / price_scale;
+        set.caps[j] /= price_scale, it.thresholds[j] = -price / rho_factor;
         for (int pair = j; pair < set.rows * set.width; pair += set.width) {
-            double gain = price - (set.costs[pair] /= spread);
-            it.state[pair] = gain > 0 ? level + gain / scale : 0;
+            double gain = price - (set.costs[pair] /= price_scale);
+            it.state[pair] = gain > 0 ? level + gain / rho_factor : 0;
         }
     });
     for (int i = threadIdx.x; i < set.rows; i += SMALL_BLOCK)
-        it.levels[i] = level, set.penalties[i] = penalties[i] / spread;
-    set.meet();
-    return spread;
+        it.levels[i] = level, set.penalties[i] = penalties[i] / price_scale;
+    set.sync();
+    return price_scale;
 }
 
 // A problem's `ends` are its iterations, levels and prices, and start as zeros. A block works in
@@ -200,13 +203,14 @@ __global__ void __launch_bounds__(SMALL_BLOCK, 8) solve_small(
                     claim(pairs), claim(width), claim(rows)};
     Iterate it = {claim(pairs), claim(pairs),    claim(rows), claim(rows),
                   claim(rows),  claim(8 * rows), claim(width)};
-    Solver admm = {set, it, {set.euclidean ? SMALL_EUCLIDEAN_SCALE : SMALL_SCALE}};
+    Solver admm = {set, it, {set.two_norm ? SMALL_TWO_NORM_RHO : SMALL_RHO}};
     double *proposed = claim(rows), *count = ends + Index(own[ENDS_AT]), *levels = count + 1,
            *prices = levels + rows;
 
-    double spread =
-        start(set, it, costs + Index(own[COSTS_AT]), terms + Index(own[TERMS_AT]), admm.now.scale);
-    if (spread != spread) return;
+    double price_scale = start(
+        set, it, costs + Index(own[COSTS_AT]), terms + Index(own[TERMS_AT]), admm.now.rho_factor
+    );
+    if (price_scale != price_scale) return;
     double upper = INFINITE, lower = 0;
     admm.begin();
     for (int iteration = 1, look = min(SMALL_ROUND, most); iteration <= most;
@@ -217,9 +221,9 @@ __global__ void __launch_bounds__(SMALL_BLOCK, 8) solve_small(
         if (threadIdx.x == 0) *count = iteration;
         if (double bound = bound_of(set, admm); bound > lower) {
             lower = bound;
-            set.for_columns([&](auto, int j) { prices[j] = spread * admm.price(j); });
+            set.for_columns([&](auto, int j) { prices[j] = price_scale * admm.price(j); });
         }
-        double objective = set.euclidean
+        double objective = set.two_norm
                                ? propose_norms(set, admm, proposed)
                                : propose_levels(set, admm, SMALL_SNAP / iteration, proposed);
         if (objective < upper) {

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from ...cpu.jit import Array
-from ...cpu.solver.terms import Terms
-from ..launch import DeviceArray, Kernel
+from ...records import Array, ColumnTerms, DeviceArray, RowTerms, TwoNormTerms
+from ..launch import Kernel
 from ..tuning import SMALL_BLOCK
 from .lists import starts_of
 
@@ -19,7 +18,8 @@ _SHARED_BYTES = 47 * 2**10
 
 class Request(NamedTuple):
     shape: tuple[int, int]
-    terms: Terms
+    terms: ColumnTerms
+    row_terms: RowTerms
     tol: float
     max_iter: int
 
@@ -30,13 +30,16 @@ def propose(costs: DeviceArray, requests: Sequence[Request]) -> list[tuple[int, 
     terms = np.concatenate(
         [
             line
-            for (_, width), own, *_ in requests
-            for line in (own.weight[:width], own.outlier[:width], own.penalty)
+            for (_, width), own, row_terms, *_ in requests
+            for line in (own.weight[:width], own.outlier[:width], row_terms.penalty)
         ]
     )
     sizes = rows * widths, 2 * widths + rows, 1 + rows + widths
     *_, ends_at = starts = [starts_of(size) for size in sizes]
-    settings = [(own.budget, own.euclidean, *limits) for _, own, *limits in requests]
+    settings = [
+        (one.row_terms.budget, isinstance(one.row_terms, TwoNormTerms), one.tol, one.max_iter)
+        for one in requests
+    ]
     table = np.column_stack([*(start[:-1] for start in starts), rows, widths, settings])
     doubles = _DOUBLES_PER_PAIR * sizes[0] + _DOUBLES_PER_ROW * rows + _DOUBLES_PER_COLUMN * widths
     room, ends = int(doubles.max()), cupy.zeros(int(ends_at[-1]))

@@ -1,0 +1,12 @@
+"""The limits and codes that Python, Numba and CUDA must agree on."""
+
+TILE = 64  # Columns that one bit mask covers. Per-column arrays are padded to whole tiles.
+LARGEST_VALUE = 1e100  # Products and squares of larger costs could overflow.
+NEGLIGIBLE = 1e-12  # A share of a column's coverage that only rounding can have left.
+
+# What a projection does with its threshold.
+SIMPLEX, L1_BALL, CLIP = range(3)
+
+# How a distance follows from the differences of coordinates.
+EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN, ARC = range(5)
+EARTH_DIAMETER = 2 * 6371.0088  # Kilometres: twice the mean radius of the IUGG.

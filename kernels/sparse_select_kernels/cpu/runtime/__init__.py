@@ -1,0 +1,1 @@
+"""How CPU kernels are compiled, cached, vectorised and run on threads."""

@@ -1,0 +1,227 @@
+"""Move vectors to and from C-ordered arrays, by flat index. Nothing here checks bounds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .simd import DOUBLE, INDEX, LANE, LANES, WIDE_LANES, Vector, spread
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: int) -> Any:
+    element = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(element, vector.as_pointer())
+
+
+def _loader(lanes: int) -> Any:
+    @intrinsic
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        return Vector(lanes)(
+            array, types.int64
+        ), lambda context, builder, signature, args: builder.load(
+            _address(context, builder, array, args[0], args[1], lanes), align=8
+        )
+
+    return load
+
+
+load = _loader(LANES)
+load_wide = _loader(WIDE_LANES)
+
+
+@intrinsic
+def load_repeated(typing: Any, array: Any, index: Any) -> Any:
+    """One entry in every lane of a wide vector, without Numba's test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return spread(builder, builder.load(builder.gep(data, [args[1]])), WIDE_LANES)
+
+    return Vector(WIDE_LANES)(array, types.int64), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], vector.lanes)
+        builder.store(args[2], address, align=8)
+
+    return types.void(array, types.int64, vector), generate
+
+
+@intrinsic
+def gather(typing: Any, array: Any, indices: Any, start: Any) -> Any:
+    """`array[indices[start:start + LANES]]`, by scalar loads, which beat most gather units."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = context.make_array(array)(context, builder, args[0]).data
+        places = context.make_array(indices)(context, builder, args[1]).data
+        result = ir.Constant(signature.return_type.llvm, ir.Undefined)
+        for lane in range(LANES):
+            place = builder.load(builder.gep(places, [builder.add(args[2], INDEX(lane))]))
+            value = builder.load(builder.gep(values, [builder.zext(place, INDEX)]))
+            result = builder.insert_element(result, value, LANE(lane))
+        return result
+
+    return Vector(LANES)(array, indices, types.int64), generate
+
+
+class _Run:
+    """Entries of a float32 or float64 array, `stride` apart, of which only `count` exist."""
+
+    def __init__(
+        self,
+        context: Any,
+        builder: Any,
+        kind: Any,
+        array: Any,
+        lanes: int,
+        start: Any,
+        count: Any,
+        stride: Any,
+    ) -> None:
+        self._builder, self._lanes, self._count, self._stride = builder, lanes, count, stride
+        self._whole = _address(context, builder, kind, array, start, lanes)
+        self._first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
+        self._stored = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+        self._wide = ir.VectorType(DOUBLE, lanes)
+
+    def _move(
+        self, packed: Callable[[], Any], spaced: Callable[[], Any], short: Callable[[], Any]
+    ) -> None:
+        """Emit the three cases. The short one is a loop, so that LLVM cannot hoist its work."""
+        builder = self._builder
+        is_full = builder.icmp_signed(">=", self._count, INDEX(self._lanes))
+        with builder.if_else(is_full, likely=True) as (full, partial):
+            with full, builder.if_else(builder.icmp_signed("==", self._stride, INDEX(1))) as ways:
+                for way, emit in zip(ways, (packed, spaced), strict=True):
+                    with way:
+                        emit()
+            with partial:
+                short()
+
+    def _scratch(self) -> Any:
+        with self._builder.goto_entry_block():  # Numba's own helper would clear it at each use.
+            return self._builder.alloca(self._stored)
+
+    def _entry(self, lane: Any) -> Any:
+        return self._builder.gep(self._first, [self._builder.mul(lane, self._stride)])
+
+    def _copy(self, vector: Any, is_load: bool) -> None:
+        builder = self._builder
+        lanes = builder.bitcast(vector, self._stored.element.as_pointer())
+        with cgutils.for_range(builder, self._count) as loop:
+            places = self._entry(loop.index), builder.gep(lanes, [loop.index])
+            source, target = places if is_load else places[::-1]
+            builder.store(builder.load(source), target)
+
+    def load(self, padding: Any) -> Any:
+        builder, is_double = self._builder, self._stored == self._wide
+        result, spare = (self._scratch() for _ in range(2))
+
+        def spaced() -> None:
+            value = ir.Constant(self._stored, ir.Undefined)
+            for lane in range(self._lanes):
+                value = builder.insert_element(
+                    value, builder.load(self._entry(INDEX(lane))), LANE(lane)
+                )
+            builder.store(value, result)
+
+        def short() -> None:
+            fill = padding if is_double else builder.fptrunc(padding, self._stored.element)
+            builder.store(spread(builder, fill, self._lanes), spare)
+            self._copy(spare, is_load=True)
+            builder.store(builder.load(spare), result)
+
+        self._move(lambda: builder.store(builder.load(self._whole, align=4), result), spaced, short)
+        return (
+            builder.load(result) if is_double else builder.fpext(builder.load(result), self._wide)
+        )
+
+    def store(self, value: Any) -> None:
+        builder = self._builder
+        value = value if self._stored == self._wide else builder.fptrunc(value, self._stored)
+        spare = self._scratch()
+
+        def spaced() -> None:
+            for lane in range(self._lanes):
+                builder.store(builder.extract_element(value, LANE(lane)), self._entry(INDEX(lane)))
+
+        def short() -> None:
+            builder.store(value, spare)
+            self._copy(spare, is_load=False)
+
+        self._move(lambda: builder.store(value, self._whole, align=4), spaced, short)
+
+
+@intrinsic
+def load_costs(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column:column + LANES]`, with +inf past the end of the row."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        width = builder.extract_value(
+            context.make_array(matrix)(context, builder, args[0]).shape, 1
+        )
+        start, left = builder.add(builder.mul(args[1], width), args[2]), builder.sub(width, args[2])
+        run = _Run(context, builder, matrix, args[0], LANES, start, left, INDEX(1))
+        return run.load(DOUBLE(float("inf")))
+
+    return Vector(LANES)(matrix, types.int64, types.int64), generate
+
+
+@intrinsic
+def load_padded(typing: Any, array: Any, start: Any, count: Any, padding: Any) -> Any:
+    """A wide vector of up to `count` neighbours, and then `padding`."""
+    signature = Vector(WIDE_LANES)(array, types.int64, types.int64, types.float64)
+    return signature, lambda context, builder, _, args: _Run(
+        context, builder, array, args[0], WIDE_LANES, args[1], args[2], INDEX(1)
+    ).load(args[3])
+
+
+@intrinsic
+def load_spaced(typing: Any, array: Any, start: Any, count: Any, stride: Any) -> Any:
+    """A wide vector of up to `count` entries `stride` apart, and then zeros."""
+    signature = Vector(WIDE_LANES)(array, types.int64, types.int64, types.int64)
+    return signature, lambda context, builder, _, args: _Run(
+        context, builder, array, args[0], WIDE_LANES, *args[1:]
+    ).load(DOUBLE(0.0))
+
+
+@intrinsic
+def store_spaced(typing: Any, array: Any, start: Any, count: Any, stride: Any, vector: Any) -> Any:
+    """Store up to `count` lanes, `stride` apart, in the array's own precision."""
+    signature = types.void(array, types.int64, types.int64, types.int64, vector)
+    return signature, lambda context, builder, _, args: _Run(
+        context, builder, array, args[0], vector.lanes, *args[1:4]
+    ).store(args[4])
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching an entry's cache line. An index past the end is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        entry = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, LANE, LANE, LANE])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(
+            function, [builder.bitcast(entry, cgutils.voidptr_t), LANE(0), LANE(2), LANE(1)]
+        )
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def clear(typing: Any, array: Any, start: Any, stop: Any) -> Any:
+    """Zero a range by memset, which unlike plain stores need not read the memory first."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        size = builder.mul(builder.sub(args[2], args[1]), INDEX(array.dtype.bitwidth // 8))
+        cgutils.memset(builder, first, size, 0)
+
+    return types.void(array, types.int64, types.int64), generate

@@ -1,0 +1,146 @@
+"""The records that the solvers exchange with both back ends. docs/architecture.md has the terms."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .constants import TILE
+
+Array = NDArray[Any]
+DeviceArray = Any  # A CuPy array. CuPy has no type annotations.
+
+
+class ColumnTerms(NamedTuple):
+    """Kernels work on excess costs, `weight_j * (cost_ij - offset_j)`."""
+
+    offset: Array  # The cheapest way to serve each column, as an outlier too.
+    weight: Array
+    outlier: Array  # Unweighted; +inf where coverage must be met.
+    coverage: float
+
+
+class RowTerms(NamedTuple):
+    """Row i pays `penalty_i * y_i`, where `z_ij <= y_i <= 1` and `sum y <= budget`."""
+
+    penalty: Array
+    forced: Array  # Rows that are open in any case, outside the budget.
+    budget: float  # What is left for the other rows; +inf if there is no limit.
+
+
+class TwoNormTerms(RowTerms):
+    """Row i pays `penalty_i * |z_i|_2`. No row is forced, and there is no budget."""
+
+    __slots__ = ()
+
+
+def padded_width(width: int) -> int:
+    return -(-width // TILE) * TILE
+
+
+def plain_terms(size: int) -> ColumnTerms:
+    """Terms under which the excess costs of `size` columns are their raw costs."""
+    return ColumnTerms(
+        offset=np.zeros(size), weight=np.ones(size), outlier=np.full(size, np.inf), coverage=1.0
+    )
+
+
+class Pairs(NamedTuple):
+    """The pairs of some rows, one row after another."""
+
+    counts: Array
+    columns: Array
+    values: Array
+
+
+class Lists(NamedTuple):
+    """Pairs that kernels look up by a row's number in the whole matrix."""
+
+    begin: Array
+    end: Array
+    columns: Array
+    values: Array
+
+
+Costs = Array | Lists  # What a pass reads: a dense matrix, or lists of pairs.
+
+
+class Columns(NamedTuple):
+    """Pairs by column, each with the place of its row among those gathered."""
+
+    starts: Array
+    places: Array
+    values: Array
+
+
+def as_lists(pairs: Pairs, rows: Array, row_count: int) -> Lists:
+    """Index `pairs`, which belong to `rows`. No other row may be looked up."""
+    begin, end = np.empty(row_count, np.int64), np.empty(row_count, np.int64)
+    end[rows] = ends = np.cumsum(pairs.counts)
+    begin[rows] = ends - pairs.counts
+    return Lists(begin, end, pairs.columns, pairs.values)
+
+
+class OpenRows(NamedTuple):
+    """The rows with a positive level. Each can give a column a share of up to its `supply`."""
+
+    rows: Array
+    supply: Array
+
+    def count_to_cover(self, order: Array, coverage: float) -> int:
+        """How many rows, in this `order`, can serve a column between them."""
+        return int(np.count_nonzero(np.cumsum(self.supply[order]) < coverage)) + 1
+
+
+class TwoNormRows(OpenRows):
+    """Under the 2-norm a row's share is `supply * max(price - cost, 0)`."""
+
+    __slots__ = ()
+
+    def count_to_cover(self, order: Array, coverage: float) -> int:
+        return 1
+
+
+class Assignment(NamedTuple):
+    """The shares z, column by column, cheapest row first."""
+
+    counts: Array
+    places: Array  # Positions among the open rows.
+    shares: Array
+    excess: Array  # What each column pays, outliers included.
+    unmet: Array  # Coverage that is missing where outliers are not allowed.
+    marginal: Array  # The excess cost of each column's last unit.
+
+
+class Subproblem(NamedTuple):
+    """The relaxation on a working set. Each column has a slack variable that costs its `cap`."""
+
+    pairs: Pairs
+    cap: Array
+    row_terms: RowTerms  # Of the rows of `pairs`.
+    coverage: float
+
+
+class Subset(NamedTuple):
+    """Per-row arrays end in a spare entry, the server of units that are paid at their cap."""
+
+    is_open: Array
+    members: Array  # The open rows that may close; `counts[FREE]` of them.
+    places: Array  # Where each of those stands in `members`.
+    servers: Array  # Columns x (coverage + 1): each one's open rows, cheapest first.
+    paid: Array  # Their costs. The last is the next cheapest, which serves nothing.
+    loss: Array  # What closing a row adds to the objective; +inf if it must stay.
+    counts: Array
+    relief: Array  # Scratch, all zero between uses.
+
+
+# Entries of `counts`. The row `CHEAPEST` has the least loss, or nearly. `READ` counts the pairs
+# that exchanges have visited, as a measure of work.
+FREE, CHEAPEST, READ = range(3)
+
+
+class Swaps(NamedTuple):
+    """For each row that may enter: the change in the objective, and the row that would leave."""
+
+    changes: Array
+    leaving: Array

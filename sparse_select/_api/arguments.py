@@ -1,0 +1,143 @@
+"""From a solver's arguments to checked problems, one for each member of a batch."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .._backends.base import Result
+from .._costs import checked_costs, source_for
+from .._costs.base import CostSource
+from .._devices import as_cupy, common_device, is_on_gpu, use_device
+from .._labels import NO_LABELS, Labels, by_rows, by_targets, labels_of, row_positions
+from .._points import Points
+from .._relaxation.constraint import RowConstraint
+from .._relaxation.jobs import Model, name_in_errors
+from .model_checks import NO_BUDGET, column_terms, constraint_type, row_limits, row_penalties
+
+
+@dataclass(frozen=True)
+class each:
+    """Give each problem of a batch its own value of an argument.
+
+    >>> import numpy as np, sparse_select as ss
+    >>> batch = np.stack([1 - np.eye(3), 2 - 2 * np.eye(3)])
+    >>> [round(s.objective, 6) for s in ss.solve_budget(batch, ss.each([1, 2]))]
+    [2.0, 2.0]
+    """
+
+    values: tuple[Any, ...]
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        object.__setattr__(self, "values", tuple(values))
+
+
+class Batch:
+    """The cost matrices of one call, which may be a batch of one."""
+
+    def __init__(self, costs: Any) -> None:
+        self.is_batch = _is_batch(costs)
+        self.device = common_device(
+            costs if self.is_batch and not hasattr(costs, "ndim") else [costs]
+        )
+        with use_device(self.device):
+            whole = as_cupy(costs) if is_on_gpu(costs) else costs
+            self.matrices: list[Points | CostSource] = self._map(
+                checked_costs, whole if self.is_batch else [whole]
+            )
+        self.labels = [NO_LABELS] * len(self.matrices)
+        if not (self.is_batch and hasattr(costs, "ndim")):
+            self.labels = list(map(labels_of, costs if self.is_batch else [costs]))
+
+    def share_source(self) -> None:
+        """Let a lone problem keep its source, and the distances in it, from solve to solve."""
+        if not self.is_batch:
+            with use_device(self.device):
+                self.matrices = [source_for(self.matrices[0])]
+
+    def place(self, index: int) -> int | None:
+        return index if self.is_batch else None
+
+    def _map(self, function: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
+        results: list[Result] = []
+        try:
+            results.extend(map(function, *columns))
+        except Exception:
+            with name_in_errors(self.place(len(results))):
+                raise
+        return results
+
+    def checked(self, check: Callable[..., Result], **arguments: object) -> list[Result]:
+        """`check(shape, *arguments)` for each problem, or once a shape if they share them all."""
+        count, shapes = len(self.matrices), [matrix.shape for matrix in self.matrices]
+        if not any(isinstance(value, each) for value in arguments.values()):
+            return self._map(cache(lambda shape: check(shape, *arguments.values())), shapes)
+        columns = []
+        for name, value in arguments.items():
+            if isinstance(value, each) and not self.is_batch:
+                raise TypeError(f"{name} is wrapped in each(), but costs is not a batch")
+            columns.append(value.values if isinstance(value, each) else (value,) * count)
+            if len(columns[-1]) != count:
+                raise ValueError(f"{name} has {len(columns[-1])} values for {count} problems")
+        return self._map(check, shapes, *columns)
+
+    def matched(self, match: Callable[[Labels, Any, str], Any], value: Any, name: str) -> Any:
+        """The argument `value`, with its labels turned into each problem's positions."""
+        if not self.is_batch:
+            return match(self.labels[0], value, name)
+        if all(labels is NO_LABELS for labels in self.labels):
+            return value
+        values = self.checked(lambda _, own: own, **{name: value})
+        return each(self._map(match, self.labels, values, [name] * len(values)))
+
+    def models(
+        self,
+        *,
+        budget: Any = NO_BUDGET,
+        penalty: Any = 0.0,
+        norm: Any = np.inf,
+        weights: Any = None,
+        coverage: Any = 1,
+        include: Any = (),
+        exclude: Any = (),
+        outlier_cost: Any = None,
+    ) -> list[Model]:
+        """Check the terms that define each problem."""
+        weights = self.matched(by_targets, weights, "weights")
+        outlier_cost = self.matched(by_targets, outlier_cost, "outlier_cost")
+        penalty = self.matched(by_rows, penalty, "penalty")
+        include = self.matched(row_positions, include, "include")
+        exclude = self.matched(row_positions, exclude, "exclude")
+        terms = self.checked(
+            column_terms, weights=weights, outlier_cost=outlier_cost, coverage=coverage
+        )
+        penalties = self.checked(row_penalties, penalty=penalty)
+        limits = self.checked(row_limits, budget=budget, include=include, exclude=exclude)
+        kinds = self.checked(
+            constraint_type,
+            budget=budget,
+            norm=norm,
+            weights=weights,
+            coverage=coverage,
+            include=include,
+        )
+        constraints: list[RowConstraint] = []
+        for place, (kind, own_penalty, own_limits) in enumerate(
+            zip(kinds, penalties, limits, strict=True)
+        ):
+            is_same = (
+                place
+                and kind is kinds[place - 1]
+                and own_penalty is penalties[place - 1]
+                and own_limits is limits[place - 1]
+            )
+            constraints.append(constraints[-1] if is_same else kind(own_penalty, *own_limits))
+        return list(map(Model, self.matrices, terms, constraints))
+
+
+def _is_batch(costs: Any) -> bool:
+    if isinstance(costs, list | tuple):
+        return not costs or isinstance(costs[0], Points) or np.ndim(costs[0]) == 2
+    return getattr(costs, "ndim", None) == 3

@@ -1,0 +1,78 @@
+"""What every public solver does on the way in and on the way out."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from sparse_select_kernels.cpu.runtime.interrupts import holding_interrupts
+
+from .._common.checks import number, positive_integer
+from .._common.errors import LimitWarning
+from .._devices import use_device
+from .._relaxation.jobs import Job, Model
+from .._relaxation.progress import Progress, progress_report
+from .._relaxation.stopping import Counters, Stop
+from .._results import Selection, Solution, Status
+from .arguments import Batch
+from .model_checks import warm_start_of
+
+Answer = TypeVar("Answer", Solution, Selection)
+
+DEFAULT_MAX_ITER = 1_000_000
+
+
+def deadline_after(time_limit: float | None) -> float:
+    return (
+        math.inf if time_limit is None else time.perf_counter() + number(time_limit, "time_limit")
+    )
+
+
+def jobs_for(
+    batch: Batch,
+    models: list[Model],
+    deadline: float,
+    tol: object,
+    max_iter: object,
+    warm_start: object,
+) -> list[Job]:
+    def checked_stop(_: object, tol: float, max_iter: int) -> Stop:
+        return Stop(
+            tol=number(tol, "tol"),
+            max_iter=positive_integer(max_iter, "max_iter"),
+            deadline=deadline,
+        )
+
+    stops = batch.checked(checked_stop, tol=tol, max_iter=max_iter)
+    starts = batch.checked(warm_start_of, warm_start=warm_start)
+    return [
+        Job(model=model, stop=stop, counters=Counters(), warm_start=start, place=batch.place(index))
+        for index, (model, stop, start) in enumerate(zip(models, stops, starts, strict=True))
+    ]
+
+
+@contextmanager
+def solver_call(batch: Batch, verbose: bool, problems: int) -> Iterator[Progress]:
+    with (
+        progress_report(verbose, problems) as progress,
+        holding_interrupts(),
+        use_device(batch.device),
+    ):
+        yield progress
+
+
+def warn_if_stopped(solutions: list[Answer], is_batch: bool) -> Answer | list[Answer]:
+    """Also take a lone problem's answer out of its list."""
+    stopped = [s for s in solutions if s.status in (Status.MAX_ITER, Status.TIME_LIMIT)]
+    if stopped:
+        worst = max(stopped, key=lambda solution: solution.gap)
+        subject = f"{len(stopped)} of {len(solutions)} problems" if is_batch else "the solver"
+        warnings.warn(
+            f"{subject} stopped at {worst.status} with a gap of up to {worst.gap:.1e}; the answer "
+            f"is feasible and its bound holds, but raise {worst.status} to reach tol",
+            LimitWarning,
+            stacklevel=3,
+        )
+    return solutions if is_batch else solutions[0]

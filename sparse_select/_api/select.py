@@ -1,0 +1,151 @@
+"""The public `select`."""
+
+from dataclasses import replace
+from typing import Any, Unpack, overload
+
+import numpy as np
+
+from .._common.checks import positive_integer
+from .._labels import Labels, names_of
+from .._map import map_of
+from .._points import Points
+from .._relaxation.jobs import Model, name_in_errors
+from .._results import Selection
+from .._selection.subset import select_subset
+from .arguments import Batch, each
+from .calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, solver_call, warn_if_stopped
+from .signatures import Matrices, Matrix, Numbers, RowSet, Seed, SelectKeywords, WarmStart
+
+DEFAULT_SELECT_TOL = 1e-3
+
+
+@overload
+def select(
+    costs: Matrix, k: int | each | None = None, **keywords: Unpack[SelectKeywords]
+) -> Selection: ...
+@overload
+def select(
+    costs: Matrices, k: int | each | None = None, **keywords: Unpack[SelectKeywords]
+) -> list[Selection]: ...
+def select(
+    costs: Matrix | Matrices,
+    k: int | each | None = None,
+    *,
+    penalty: Numbers | None = None,
+    weights: Numbers | None = None,
+    coverage: float | each = 1,
+    include: RowSet = (),
+    exclude: RowSet = (),
+    outlier_cost: Numbers | None = None,
+    tol: float | each = DEFAULT_SELECT_TOL,
+    max_iter: int | each = DEFAULT_MAX_ITER,
+    time_limit: float | None = None,
+    warm_start: WarmStart = None,
+    verbose: bool = False,
+    random_state: Seed = 0,
+) -> Selection | list[Selection]:
+    """Choose the rows that represent the targets most cheaply, and prove how good they are.
+
+    Each target pays its cost to the cheapest chosen row. With `k` this is the p-median or k-medoids
+    problem, and with `penalty` it is facility location. A plain array is always costs, so wrap
+    features in `Points`.
+
+    Args:
+        costs: A matrix of candidates x targets, or `Points`. `costs[i, j]` is the cost of letting
+            row i represent target j, and `inf` forbids the pair. A 3-D array or a list of matrices
+            is a batch, whose problems share every argument that is not wrapped in `each`.
+        k: How many rows to choose, included ones among them.
+        penalty: In place of `k`, what a chosen row costs: a scalar, or one value for each row.
+        weights: One non-negative weight for each target; weight 2 equals a duplicate column.
+        coverage: How many distinct rows represent each target; a whole number.
+        include: Rows forced open, as positions, labels or a boolean mask.
+        exclude: Rows forced shut, in the same forms.
+        outlier_cost: What a target pays for each representative that it goes without: a scalar, or
+            one value for each target. By default every target must be served.
+        tol: The gap to which the relaxation, in which rows may be partly open, is solved. The
+            subset is `"optimal"` if its own gap is within it too.
+        max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem.
+        time_limit: Stop, with a `LimitWarning`, this many seconds into the call.
+        warm_start: An earlier `Solution` or `Selection` on costs of the same shape.
+        verbose: Show live progress on standard error.
+        random_state: Seeds the search: an integer, a NumPy generator, or None for a fresh seed.
+
+    Returns:
+        A `Selection`, or a list of them for a batch.
+
+    Raises:
+        InfeasibleError: No subset meets the constraints.
+        RuntimeError: With forbidden pairs, no subset was found, nor a proof that none exists.
+
+    Example:
+        >>> import sparse_select as ss
+        >>> chosen = ss.select(ss.Points([[0], [1], [2], [10], [11], [12]]), k=2)
+        >>> chosen.indices, chosen.labels, chosen.cost, str(chosen.status)
+        (array([1, 4]), array([0, 0, 0, 1, 1, 1]), 4.0, 'optimal')
+    """
+    if (k is None) == (penalty is None):
+        raise TypeError("select takes either k or penalty")
+    deadline, batch = deadline_after(time_limit), Batch(costs)
+    counts = batch.checked(
+        lambda _, value: value if k is None else positive_integer(value, "k"), k=k
+    )
+    models = batch.models(
+        **({"penalty": penalty} if k is None else {"budget": k}),
+        weights=weights, coverage=coverage,
+        include=include, exclude=exclude, outlier_cost=outlier_cost,
+    )  # fmt: skip
+    for index, (model, count) in enumerate(zip(models, counts, strict=True)):
+        with name_in_errors(batch.place(index)):
+            _check_count(model, count)
+    seeds = batch.checked(lambda _, value: _seed(value), random_state=random_state)
+    jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
+    earlier = batch.checked(
+        lambda _, value: value.indices if isinstance(value, Selection) else None,
+        warm_start=warm_start,
+    )
+    selections: list[Selection] = []
+    with solver_call(batch, verbose, len(jobs)) as progress:
+        for job, rows, seed, labels in zip(jobs, earlier, seeds, batch.labels, strict=True):
+            with name_in_errors(job.place), job.counters.running():
+                selection = select_subset(job, rows, seed, progress)
+            selections.append(_described(selection, job.model, labels))
+            progress.solved()
+    return warn_if_stopped(selections, batch.is_batch)
+
+
+def _described(selection: Selection, model: Model, labels: Labels) -> Selection:
+    """Add what `names`, `to_frame` and `plot` need of the input."""
+    rows, costs, weights = selection.indices, model.costs, model.terms.weight
+    return replace(
+        selection,
+        names=names_of(labels.rows, rows),
+        _target_index=labels.targets,
+        _map=map_of(costs, rows, weights) if isinstance(costs, Points) else None,
+    )
+
+
+def _check_count(model: Model, k: int | None) -> None:
+    coverage, allowed, (rows, width) = (
+        model.terms.coverage,
+        model.constraint.rows.size,
+        model.costs.shape,
+    )
+    if coverage % 1:
+        raise ValueError(f"coverage must be a whole number for select, but is {coverage:g}")
+    if k is not None and k > allowed:
+        raise ValueError(f"k is {k}, but only {allowed} rows may be chosen")
+    if k is not None and k > width * coverage:
+        raise ValueError(
+            f"k is {k}, but these {rows} x {width} costs have only {width} targets, so the extra "
+            "rows would be arbitrary; if the array holds features, pass ss.Points(features), and "
+            "if each target should have several representatives, raise coverage"
+        )
+
+
+def _seed(random_state: Any) -> np.random.SeedSequence:
+    try:
+        return np.random.SeedSequence(np.random.default_rng(random_state).integers(2**63))
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be an integer from 0, a generator or None, not {random_state!r}"
+        ) from None

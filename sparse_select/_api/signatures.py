@@ -1,0 +1,54 @@
+"""The types in the public functions' signatures.
+
+A type checker cannot tell a 2-D array from a 3-D one unless its shape is annotated. So an array is
+typed as one problem, and a list of matrices as a batch.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Protocol, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._results import Selection, Solution
+from .arguments import each
+
+
+class Shaped(Protocol):
+    """An array, tensor, DataFrame, sparse matrix or `Points`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+Matrix = Shaped | Sequence[Sequence[float]]
+Matrices = Sequence[Matrix]
+Numbers = ArrayLike | Shaped | each
+RowSet = Iterable[Hashable] | int | str | each  # Positions, labels or a boolean mask.
+WarmStart = Solution | Selection | each | None
+Seed = int | np.random.Generator | each | None
+
+
+class Keywords(TypedDict, total=False):
+    weights: Numbers | None
+    include: RowSet
+    exclude: RowSet
+    outlier_cost: Numbers | None
+    tol: float | each
+    max_iter: int | each
+    time_limit: float | None
+    warm_start: WarmStart
+    verbose: bool
+
+
+class SolverKeywords(Keywords, total=False):
+    coverage: float | each
+
+
+class PathKeywords(SolverKeywords, total=False):
+    norm: float | each
+
+
+class SelectKeywords(SolverKeywords, total=False):
+    penalty: Numbers | None
+    random_state: Seed

@@ -1,0 +1,1 @@
+"""What a CPU or a GPU does for the solvers. `base` has the interface."""

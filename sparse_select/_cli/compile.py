@@ -1,0 +1,90 @@
+"""`sparse-select compile`: small calls that between them reach every CPU kernel."""
+
+import logging
+from functools import partial
+from itertools import product
+
+import click
+import numpy as np
+from tqdm import tqdm
+
+from sparse_select_kernels.cpu.runtime import cache
+from sparse_select_kernels.records import Array
+
+from .._api import projections
+from .._api.select import select
+from .._api.signatures import Matrix
+from .._api.solvers import solve_budget, solve_pairwise, solve_penalized
+from .._points import Points
+from .._projections.arrays import label_heap_blocks
+from .._tree import Tree
+
+_TYPES = np.float32, np.float64
+
+
+@click.command("compile")
+def compile_kernels() -> None:
+    """Compile every CPU kernel now, so that no later call waits for one.
+
+    The cache is beside the package, or in NUMBA_CACHE_DIR, and may then be made read-only.
+    """
+    logging.getLogger("sparse_select").setLevel("ERROR")
+    steps = [
+        partial(step, dtype) for step in (_projections, _matrices, _batches) for dtype in _TYPES
+    ]
+    for step in tqdm([*steps, _lists, _points], "compiling", disable=None):
+        step()
+    if cache.unsaved:
+        folders = " or ".join(map(str, cache.folders()))
+        raise OSError(
+            f"could not write the kernels to {folders}; set NUMBA_CACHE_DIR to a writable folder"
+        )
+    folders = " and ".join(str(folder) for folder in cache.folders() if folder.is_dir())
+    click.echo(f"The kernels are in {folders}")
+
+
+def _projections(dtype: type[np.floating]) -> None:
+    x = np.ones((2, 200), dtype)
+    projections.project_simplex(x)
+    projections.project_simplex(x[:, :3])
+    projections.project_l1inf_ball(x)
+    label_heap_blocks(
+        projections.project_max_heap(x, Tree(np.arange(200) - 1)),
+        "chain",
+        np.empty(x.shape, np.int64),
+    )
+
+
+def _costs(dtype: type[np.floating]) -> Array:
+    """Random costs leave a wide gap, so that every stage of the solvers and the search runs."""
+    return np.random.default_rng(0).random((400, 60)).astype(dtype)
+
+
+def _solve_every_way(costs: Matrix) -> None:
+    select(costs, 6, tol=1e-9)
+    solve_penalized(costs, 1.0, norm=2)
+
+
+def _matrices(dtype: type[np.floating]) -> None:
+    _solve_every_way(_costs(dtype))
+    solve_pairwise(_costs(dtype)[:4], 1.0, 1.0)
+
+
+def _batches(dtype: type[np.floating]) -> None:
+    batch = [_costs(dtype)[:4]]
+    solve_budget(batch, 2)
+    solve_penalized(batch, 1.0, norm=2)
+
+
+def _lists() -> None:
+    from scipy.sparse import csr_array
+
+    _solve_every_way(csr_array(_costs(np.float64)))
+
+
+def _points() -> None:
+    plane = np.random.default_rng(0).random((1000, 2))
+    solve_budget(Points(plane), 150, tol=1e-12)  # Large enough for the polish to order its rows.
+    for dimensions, own_type, target_type in product((2, 8), _TYPES, _TYPES):
+        points = np.random.default_rng(0).random((600, dimensions))
+        select(Points(points.astype(own_type), points.astype(target_type)), 5, tol=0.1)

@@ -1,0 +1,80 @@
+"""Cost sources: the only code that touches costs. `base` says what each must do."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from sparse_select_kernels.records import Array
+
+from .._common.checks import (
+    EXACT_INTEGERS,
+    is_sparse,
+    numeric_matrix,
+    read_only,
+    require_exact_floats,
+    stored_copy,
+    stored_type,
+)
+from .._devices import is_on_gpu
+from .._points import Points
+from .base import CostSource
+from .dense import DenseCosts
+from .distances import Distances
+from .points import PointCosts
+from .sparse import SparseCosts
+
+_MATRIX = "a matrix of candidates x targets, or a batch of such matrices"
+_ONE_BLOCK = 2**18  # Points with no more distances than this are measured once, in full.
+
+
+def checked_costs(costs: Any) -> Points | CostSource:
+    """`costs` as `Points` or a source, copied only if its type or order rules out reading it."""
+    if isinstance(costs, Points):
+        return costs
+    if type(costs) is not np.ndarray:
+        if is_sparse(costs):
+            return SparseCosts(costs)
+        if (dask := sys.modules.get("dask.array")) and isinstance(costs, dask.Array):
+            from .dask import DaskCosts
+
+            return DaskCosts(costs)
+    array = numeric_matrix(costs, "costs", _MATRIX)
+    # A few huge integers stand for forbidden pairs, and may be rounded. A huge offset may not.
+    if array.dtype.kind in "iu" and abs(int(array.min())) > EXACT_INTEGERS:
+        require_exact_floats(array, "costs")
+    dtype = stored_type(array.dtype)
+    is_host = isinstance(array, np.ndarray)
+    if (
+        array.dtype != dtype
+        or not array.flags.c_contiguous
+        or (is_host and not array.flags.aligned)
+    ):
+        array = stored_copy(array, f"a C-ordered {dtype} copy of costs")
+    return _dense(array)
+
+
+def _dense(values: Array) -> DenseCosts:
+    if not is_on_gpu(values):
+        return DenseCosts(read_only(values))
+    from .cuda_dense import DeviceMatrix
+
+    return DeviceMatrix(values)
+
+
+def source_for(costs: Points | CostSource) -> CostSource:
+    """The source of `checked_costs`. That of points holds memory, so drop it after use."""
+    if not isinstance(costs, Points):
+        return costs
+    distances = _distances(costs)
+    if costs.shape[0] * costs.shape[1] > _ONE_BLOCK:
+        return PointCosts(costs.shape, distances)
+    return _dense(distances.of_rows(np.arange(costs.shape[0])))
+
+
+def _distances(points: Points) -> Distances:
+    if not is_on_gpu(points.candidates):
+        return Distances(points)
+    from .cuda_distances import DeviceDistances
+
+    return DeviceDistances(points)

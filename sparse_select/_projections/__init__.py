@@ -1,0 +1,1 @@
+"""The projections on NumPy, CuPy and torch: an array is a batch of slices."""

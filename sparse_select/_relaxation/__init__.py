@@ -1,0 +1,1 @@
+"""The convex relaxation. Start with `relaxation`, which holds the main loop."""

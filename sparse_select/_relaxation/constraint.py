@@ -1,0 +1,190 @@
+"""The constraint on the rows: which levels y are feasible, and what the rows pay.
+
+Everything that depends on it is a method here, so a new constraint is a new subclass. The loops of
+the relaxation and of the search call these methods, and never ask which subclass they have.
+The compiled parts, ADMM's projection among them, are in the kernels' `solver/constraint.py`.
+"""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from sparse_select_kernels.cpu.solver import max_norm
+from sparse_select_kernels.cpu.solver.bound import dual_bound
+from sparse_select_kernels.cpu.solver.constraint import fit_levels
+from sparse_select_kernels.cpu.solver.start import start_prices
+from sparse_select_kernels.records import Array, Assignment, ColumnTerms, OpenRows, RowTerms
+
+from .._results import Solution
+from . import tuning
+
+if TYPE_CHECKING:
+    from .problem import Problem
+
+
+class Bound(NamedTuple):
+    value: float
+    rounding: float  # The error that has been taken off `value`.
+    budget_price: float
+
+
+class RowConstraint:
+    """`0 <= y <= 1`, where row i pays `penalty_i * y_i`. Included rows have 1, and excluded ones 0.
+
+    Its methods take and return levels for all rows, and subsets as boolean masks.
+    """
+
+    has_budget: ClassVar[bool] = False  # If so, a move of the search must keep the subset's size.
+    is_linear: ClassVar[bool] = True  # If so, the problem is a linear program.
+    _record: ClassVar[type[RowTerms]] = RowTerms
+
+    def __init__(
+        self, penalty: Array, forced: Array, allowed: Array, budget: float = math.inf
+    ) -> None:
+        """`budget` counts the `forced` rows too."""
+        self.penalty, self.forced, self.allowed, self.budget = penalty, forced, allowed, budget
+        left = budget - np.count_nonzero(forced) if self.has_budget else budget
+        self.row_terms = self._record(penalty=penalty, forced=forced, budget=float(left))
+
+    @cached_property
+    def rows(self) -> Array:
+        """The allowed rows."""
+        return np.flatnonzero(self.allowed)
+
+    def with_penalty(self, penalty: Array) -> Self:
+        return type(self)(penalty, self.forced, self.allowed, self.budget)
+
+    def restricted(self, include: Array, exclude: Array) -> Self:
+        """With the rows of these masks forced open, and shut."""
+        return type(self)(self.penalty, self.forced | include, self.allowed & ~exclude, self.budget)
+
+    def terms_of(self, rows: Array) -> RowTerms:
+        """The terms of some rows, which hold the forced ones."""
+        return self.row_terms._replace(penalty=self.penalty[rows], forced=self.forced[rows])
+
+    # The bound
+
+    def gains(self, problem: "Problem", prices: Array) -> Array:
+        """What each row would earn at `prices`, `sum_j max(price_j - cost_ij, 0)`."""
+        return problem.sum_gains(prices, squares=False)
+
+    def bound(self, coverage: float, prices: Array, gains: Array, rows: Array) -> Bound:
+        """What `prices` prove if just `rows` are allowed."""
+        return Bound(*dual_bound(self.row_terms, coverage, rows, prices, gains[rows]))
+
+    def prove(self, problem: "Problem", prices: Array, gains: Array) -> tuple[Bound, Array]:
+        """The bound on the whole problem that `prices` lead to, and the prices that prove it."""
+        return self.bound(problem.terms.coverage, prices, gains, self.rows), prices
+
+    # Feasible points
+
+    def fit(self, terms: ColumnTerms, levels: Array, snap: float) -> Array:
+        """Feasible levels near `levels`, with those within `snap` of 0 or 1 rounded there."""
+        return fit_levels(self.row_terms, terms, self.rows, levels, snap)
+
+    def open_rows(self, levels: Array) -> OpenRows:
+        return OpenRows(*max_norm.row_supplies(self.row_terms, levels))
+
+    def score(self, rows: Array, assignment: Assignment) -> tuple[float, Array]:
+        """The excess objective of an assignment to `rows`, and the levels that it needs."""
+        return max_norm.score(self.row_terms, rows, assignment)
+
+    def repair(
+        self, problem: "Problem", levels: Array, feasible: Array, unmet: float, caps: Array | None
+    ) -> Array | None:
+        """Add a little of the `feasible` levels to `levels`, which leave `unmet` of some column."""
+        share = min(unmet, 1.0)
+        while True:
+            raised = np.minimum(levels + share * feasible, 1.0)
+            if share == 1 or not problem.assign(raised, caps)[1].unmet.any():
+                return raised
+            share = min(4 * share, 1.0)
+
+    # The start
+
+    def levels_of_subset(self, is_open: Array, width: int) -> Array:
+        return is_open
+
+    def levels_of_solution(self, solution: Solution) -> Array:
+        return solution.levels
+
+    def first_prices(self, problem: "Problem", levels: Array) -> tuple[Array, float]:
+        """Prices that suit `levels`, and the share of itself by which a price is likely to move."""
+        assignment = problem.assign(levels)[1]
+        following = problem.assign(levels, extra_coverage=1.0)[1].marginal
+        coverage, ceiling, typical = problem.terms.coverage, problem.ceiling, problem.typical_price
+        return start_prices(
+            self.row_terms, coverage, levels, assignment, following, ceiling, typical
+        )
+
+    # Subsets
+
+    def round(self, levels: Array, reduced_costs: Array) -> Array:
+        """The included rows and those with the highest levels; of equals, the most profitable."""
+        free = self.rows[~self.forced[self.rows]]
+        order = np.lexsort((reduced_costs[free], -levels[free]))
+        chosen = self.forced.copy()
+        chosen[free[order[: self._rounded_count(levels[free])]]] = True
+        return chosen
+
+    def _rounded_count(self, free_levels: Array) -> int:
+        return math.ceil(free_levels.sum() - 0.5)
+
+    def round_randomly(self, levels: Array, rows: Array, random: np.random.Generator) -> Array:
+        """A mask of `rows`, in which each has about its level as its chance."""
+        return self.forced[rows] | (random.random(rows.size) < levels[rows])
+
+    def crossover(self, changes: Array, extra_rows: Array) -> Array:
+        """Which regions to take from another subset, given what each adds in cost and in rows."""
+        return changes <= 0
+
+    def reported_rows(self, problem: "Problem", chosen: Array) -> Array:
+        """A row that serves nobody is not charged, and so not listed."""
+        return np.flatnonzero(self.score(*problem.assign(chosen.astype(float)))[1])
+
+
+class Budget(RowConstraint):
+    """Also `sum y <= budget`. A subset has exactly that many rows."""
+
+    has_budget = True
+
+    def repair(
+        self, problem: "Problem", levels: Array, feasible: Array, unmet: float, caps: Array | None
+    ) -> Array | None:
+        """Then mix in more of `feasible`, which spends less, to get back within the budget."""
+        raised = super().repair(problem, levels, feasible, unmet, caps)
+        assert raised is not None
+        rounding = tuning.BUDGET_ROUNDING * self.budget
+        over, slack = raised.sum() - self.budget, self.budget - feasible.sum()
+        if over <= rounding:
+            return raised
+        if slack < -rounding:
+            return None
+        return raised + over / (over + max(slack, 0.0)) * (feasible - raised)
+
+    def _rounded_count(self, free_levels: Array) -> int:
+        return int(self.row_terms.budget)
+
+    def round_randomly(self, levels: Array, rows: Array, random: np.random.Generator) -> Array:
+        # Rosen's Pareto sampling. The small terms give every row a chance.
+        draws, count = random.random(rows.size), int(self.budget)
+        keys = draws / (1 - draws) * (1 + 1e-6 - levels[rows]) / (levels[rows] + 1e-6)
+        keys[self.forced[rows]] = -1.0
+        chosen = np.zeros(rows.size, bool)
+        chosen[np.argpartition(keys, count - 1)[:count]] = True
+        return chosen
+
+    def crossover(self, changes: Array, extra_rows: Array) -> Array:
+        """A region that takes more rows is paired with one that gives up as many."""
+        take = (changes <= 0) & (extra_rows == 0)
+        for size in np.unique(extra_rows[extra_rows > 0]):
+            more, fewer = np.flatnonzero(extra_rows == size), np.flatnonzero(extra_rows == -size)
+            count = min(more.size, fewer.size)
+            more, fewer = (side[np.argsort(changes[side])[:count]] for side in (more, fewer))
+            take[more] = take[fewer] = changes[more] + changes[fewer] <= 0
+        return take
+
+    def reported_rows(self, problem: "Problem", chosen: Array) -> Array:
+        return np.flatnonzero(chosen)

@@ -1,0 +1,135 @@
+"""One convex problem, and the passes over its costs, each written once on the cost source.
+
+    minimise    sum_ij weight_j cost_ij z_ij + sum_i penalty_i y_i
+    subject to  sum_i z_ij = coverage,  0 <= z_ij <= y_i,  and the constraint on the levels y.
+
+Inside, costs are excess costs: each column's cheapest is subtracted, and its weight multiplied in.
+Prices and objectives are in those units too, until `in_user_units`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparse_select_kernels.cpu.solver.bound import in_user_units
+from sparse_select_kernels.cpu.solver.constraint import price_ceilings
+from sparse_select_kernels.cpu.solver.scans import cost_limits
+from sparse_select_kernels.records import Array, Assignment, ColumnTerms, Pairs
+
+from .._backends.base import Result
+from .._common.errors import InfeasibleError
+from .._costs.base import CostSource
+from .constraint import RowConstraint
+
+_ROUNDED_DOWN = 1 - 2.0**-50
+
+
+class Problem:
+    def __init__(self, source: CostSource, terms: ColumnTerms, constraint: RowConstraint) -> None:
+        self.source, self.backend, self.rows = source, source.backend, constraint.rows
+        self.row_count, self.width = source.shape
+        self._stated_constraint = constraint
+        lowest, highest, finite = source.summary(self.rows)
+        must_cover = terms.outlier[: self.width] == np.inf
+        _check_coverage(
+            terms.coverage, constraint.budget, must_cover, finite, source.infeasible_hint
+        )
+
+        # Every feasible point pays the included rows' penalties, so they must not dilute the gap.
+        self._included_penalty = float(constraint.penalty[constraint.forced].sum())
+        if self._included_penalty:
+            constraint = constraint.with_penalty(
+                np.where(constraint.forced, 0.0, constraint.penalty)
+            )
+        self.constraint = constraint
+
+        offset = np.zeros(terms.weight.size)
+        offset[: self.width] = np.minimum(lowest, terms.outlier[: self.width])
+        self.terms = terms._replace(offset=offset)
+        # The columns that some subsets cannot serve, as they have forbidden pairs.
+        self.may_go_short = must_cover & (finite < self.rows.size)
+        self.ceiling = price_ceilings(
+            constraint.row_terms, self.terms, self.rows.size, highest, finite
+        )
+        self.ranges = self.padded(np.maximum(highest - offset[: self.width], 0.0)) * terms.weight
+        # Stands in for the usual price while every price is zero.
+        typical = min(self.ranges.max() or np.inf, constraint.penalty.max() or np.inf)
+        self.typical_price = float(typical) if typical < np.inf else 1.0
+
+    def restricted(self, include: Array, exclude: Array) -> "Problem":
+        """The problem with the rows of these masks forced open, and shut, on the same source.
+
+        It has offsets of its own, so compare its objectives with ours in the user's units.
+        """
+        return Problem(
+            self.source, self.terms, self._stated_constraint.restricted(include, exclude)
+        )
+
+    def in_user_units(self, upper: float, lower: float, floor: float) -> tuple[float, float, float]:
+        """An excess objective, bound and floor, with what every feasible point pays added back."""
+        upper, lower, floor = in_user_units(self.terms, upper, lower, floor)
+        paid = self._included_penalty
+        return upper + paid, max(lower + paid * _ROUNDED_DOWN, floor + paid), floor + paid
+
+    def limits(self, caps: Array) -> Array:
+        """The raw costs that correspond to the excess costs `caps`."""
+        return cost_limits(self.terms, caps)
+
+    def map_rows(
+        self, kernel: Callable[..., Result], rows: Array, caps: Array, *args: object
+    ) -> list[Result]:
+        """Map a kernel that has no use for pairs that cost `caps` or more."""
+        return self.source.map(kernel, rows, self.limits(caps), self.terms, *args)
+
+    def prefetch(self, caps: Array, later: Array) -> None:
+        """Say that passes will stay under `caps` for now, and mostly under `later`."""
+        self.source.prefetch(self.rows, self.limits(caps), self.limits(later))
+
+    def sum_gains(self, prices: Array, *, squares: bool) -> Array:
+        """Each row's sum of `max(price - cost, 0)`, or of its squares; 0 for an excluded row."""
+        sums = np.zeros(self.row_count)
+        parts = self.map_rows(self.backend.price_rows, self.rows, prices, prices, squares)
+        sums[self.rows] = np.concatenate(parts)
+        return sums
+
+    def pairs(self, rows: Array, caps: Array) -> Pairs:
+        """The pairs of `rows` that cost less than their column's cap."""
+        limits = self.limits(caps)
+        parts = self.source.map(self.backend.gather_pairs, rows, limits, self.terms, limits)
+        return self.backend.joined(parts)
+
+    def assign(
+        self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0
+    ) -> tuple[Array, Assignment]:
+        """The open rows, and the best assignment to them. Pairs under `caps` are tried first."""
+        terms = self.terms
+        if extra_coverage:
+            terms = terms._replace(coverage=terms.coverage + extra_coverage)
+        open_rows = self.constraint.open_rows(levels)
+        limits = np.full(self.ceiling.size, -np.inf) if caps is None else self.limits(caps)
+        return open_rows.rows, self.source.assign(terms, open_rows, limits)
+
+    @property
+    def pass_work(self) -> float:
+        return self.source.row_work * self.rows.size
+
+    def padded(self, values: Array) -> Array:
+        result = np.zeros(self.terms.weight.size)
+        result[: self.width] = values
+        return result
+
+
+def _check_coverage(
+    coverage: float, budget: float, must_cover: Array, finite: Array, hint: str
+) -> None:
+    remedy = f"pass outlier_cost to let targets go unserved{hint}"
+    if (short := np.flatnonzero(must_cover & (finite < coverage))).size:
+        raise InfeasibleError(
+            f"column {short[0]} has {finite[short[0]]:.0f} allowed rows with a finite cost, "
+            f"but coverage is {coverage:g}; {remedy}"
+        )
+    if must_cover.any() and budget < coverage:
+        raise InfeasibleError(
+            f"budget {budget:g} is below the coverage of {coverage:g} "
+            f"that each target needs; raise the budget, or {remedy}"
+        )

@@ -1,0 +1,69 @@
+"""The tuning constants of the relaxation. Work is in rough nanoseconds, never read from a clock."""
+
+# The greedy start.
+GREEDY_SWEEPS = 3  # The most times that it reads a row.
+GREEDY_WORK, GREEDY_BATCH_WORK = 2e9, 3e8
+
+# The working set.
+PAIRS_PER_COLUMN = 10.0  # Its usual size, unless the rows in use need more.
+MOST_PAIRS = 200_000, 8_000_000  # The range of a limit,
+MOST_PAIRS_PER_ENTRY = 0.0035  # beyond which the rows with the lowest levels leave too,
+MASS_KEPT = 0.9  # as long as this share of the levels stays.
+MOST_NEW_SHARE = 0.5  # Of that limit: the pairs that may enter in one round.
+LEAST_NEW_ROWS = 8
+GROWTH = 0.8  # New rows a round, beyond the budget, as a share of those in use.
+ROW_MARGIN = 0.015  # Rows whose gain is within this share of the budget's price may enter.
+MARGIN_PER_ROOT_GAP = 0.25
+FREE_PAIRS_PER_WORK = 0.0025  # Pairs that cost little beside a pass enter whatever their margin.
+TIGHT_PER_GAP = 0.1  # A row this close to earning the budget's price is holding prices down.
+SURE_SHARE = 0.25  # Of the places for new rows: given to the top gains, not drawn at random.
+SMALL_LEVEL = 0.03  # A row below it, and outside the margin, leaves.
+CAP_MARGIN = 0.2  # A column's cap lies this share of its scale above its price.
+LEAST_CAP_MARGIN = 0.08  # It narrows to this as the gap closes.
+CAP_MARGIN_PER_ROOT_GAP = 1.0
+LOOKAHEAD = 0.5  # Price scales above the prices: how far a source of points keeps its pairs.
+CAP_GROWTH = 3.0
+CAP_DECAY = 0.7
+STALLED_ROUNDS = 8  # Without the gap halving in so many rounds, the set only grows.
+
+# ADMM. A rho here is the factor by which a column's price scale is multiplied.
+FIRST_RHO = 1.0
+LEAST_NEW_RHO = 0.04
+GREATEST_NEW_RHO = 5.0
+LEAST_ITERATIONS = 30
+FIRST_ROUND = 100  # The most iterations before the first look at the gap.
+ROUND_SHARE = 0.15  # Of all iterations so far.
+WORK_PER_PASS = 0.8  # Iterating, over the pricing that follows it.
+WORK_BETWEEN_INTERRUPTS = 5e7
+
+# Certificates.
+ASSIGN_EVERY = 3  # Rounds between upper bounds, unless one may close the gap.
+SNAP = 1e-8  # Levels this close to 0 or 1 are rounded there.
+NEARLY_WHOLE = 0.3  # If all are this close, the rounded subset is tried too.
+BUDGET_ROUNDING = 1e-10
+
+# The polish.
+POLISH_BELOW_GAP = 0.001
+ITERATIONS_BEFORE_POLISH = 60
+STEPS_WORTH_WAITING = 8  # It starts once ADMM has had the work of so many Newton steps.
+POLISH_FIRST_STAGE = 0.01  # By how much the gap falls before the whole matrix is priced again.
+POLISH_NEXT_STAGE = 0.001
+PROXIMAL_RADIUS = 0.02  # In price scales; it shrinks as the gap closes.
+RADIUS_PER_ROOT_GAP = 0.4
+RADIUS_GROWTH = 5.0
+POLISH_GAP_RATIO = 3  # The whole problem's gap should stay within so many times the working set's.
+POLISH_TOL_SHARE = 0.3
+POLISH_MAX_STEPS = 100
+POLISH_BYTES = 56 * 2**20, 2**30  # The range of its memory limit.
+POLISH_BYTES_PER_ENTRY = 0.5
+
+# Batches.
+SMALL_ENTRIES = 4096
+SMALL_ITERATIONS = 1000  # Beyond these, the main loop and its polish are quicker.
+SMALL_JOBS_AT_ONCE = 256
+SMALL_THREADS = 4  # More would only queue for the GIL, as would a second that just proves answers.
+JOBS_PER_LAUNCH = 16_384
+
+# The pairwise problem.
+ENUMERATED_ROWS = 12
+HULL_STEPS = 200

@@ -1,0 +1,99 @@
+"""The restricted instance: the rows and pairs that swaps see.
+
+As in the relaxation's working set, a column keeps only its pairs below a cap, and pays that cap for
+any unit that they do not serve. So the instance never overstates a subset's cost. Where it
+understates one, the caps rise.
+"""
+
+import numpy as np
+
+from sparse_select_kernels.cpu.swaps.subset import Restricted
+from sparse_select_kernels.records import Array
+
+from .._common.memory import require_memory
+from .._relaxation.problem import Problem
+from . import tuning
+
+_BYTES_PER_PAIR = 50
+
+
+class Caps:
+    def __init__(self, problem: Problem, prices: Array) -> None:
+        self._problem, terms = problem, problem.terms
+        self.values, self._extra_coverage = prices, tuning.FIRST_EXTRA_COVERAGE
+        # Dearer than any way to serve a column; where pairs are forbidden, than any whole subset.
+        serving = problem.ranges + 2 * problem.constraint.penalty.max() + problem.typical_price
+        self.prohibitive = 2 * float(
+            terms.coverage * problem.ranges.sum() + problem.constraint.penalty.sum()
+        )
+        self.prohibitive += problem.typical_price
+        self._highest = np.where(problem.padded(problem.may_go_short), self.prohibitive, serving)
+        self._highest[problem.width :] = 0.0
+
+    def cover(self, levels: Array) -> None:
+        """Rise past what each column pays with these `levels`, and would pay without its best."""
+        marginal = self._problem.assign(levels, extra_coverage=self._extra_coverage)[1].marginal
+        self.values = np.maximum(
+            self.values, np.minimum(self._problem.padded(marginal), self._highest)
+        )
+
+    def deepen(self, levels: Array) -> bool:
+        """Cover `levels`, which were undercharged, with more to spare. False if no cap can rise."""
+        before, self._extra_coverage = self.values, self._extra_coverage + self._extra_coverage // 2
+        self.cover(levels)
+        return bool((self.values > before).any())
+
+
+def gather_restricted(problem: Problem, rows: Array, caps: Array) -> Restricted:
+    pairs, terms, backend = problem.pairs(rows, caps), problem.terms, problem.backend
+    require_memory(_BYTES_PER_PAIR * pairs.values.size, f"swaps on {pairs.values.size:,} pairs")
+    starts = np.cumsum(np.concatenate([[0], pairs.counts, [0]]))
+    by_column = backend.fetched(backend.cheapest_first(pairs, problem.width))
+    _, columns, costs = backend.fetched(pairs)
+    return Restricted(
+        row_start=starts,
+        column=columns,
+        cost=costs,
+        by_column=by_column,
+        cap=caps[: problem.width],
+        penalty=problem.constraint.penalty[rows],
+        forced=problem.constraint.forced[rows],
+        coverage=int(terms.coverage),
+        keeps_size=problem.constraint.has_budget,
+    )
+
+
+def choose_rows(
+    problem: Problem,
+    chosen: Array,
+    levels: Array,
+    reduced_costs: Array,
+    gap: float,
+    caps: Array,
+    random: np.random.Generator,
+) -> Array:
+    """The `chosen` rows, those with the highest `levels`, and some with small `reduced_costs`.
+
+    A row's reduced cost is how far its gain is from paying its way; +inf rules it out.
+    """
+    count = int(chosen.sum())
+    pairs_per_row = problem.pairs(np.flatnonzero(chosen)[:: count // 32 + 1].copy(), caps).counts
+    most_pairs = max(tuning.MOST_PAIRS, tuning.MOST_PAIRS_PER_COLUMN * problem.width)
+    most = max(int(most_pairs / (1 + pairs_per_row.sum() / max(pairs_per_row.size, 1))), 3 * count)
+    keep, used = chosen.copy(), np.flatnonzero((levels > tuning.USED_LEVEL) & ~chosen)
+    keep[used[np.argsort(-levels[used], kind="stable")[: most - count]]] = True
+
+    others = np.flatnonzero(~keep & (reduced_costs < np.inf))
+    others = others[np.argsort(reduced_costs[others], kind="stable")]
+    wanted = min(max(tuning.ROWS_PER_EXEMPLAR * count, tuning.LEAST_ROWS), most)
+    room = max(wanted - int(keep.sum()), count)
+    if others.size > room:
+        blind = int(room * min(tuning.BLIND_PER_GAP * gap, tuning.MOST_BLIND))
+        keep[random.choice(others, blind, replace=False)] = True
+        others, room = others[~keep[others]], room - blind
+    sure = int(tuning.SURE_SHARE * room)
+    keep[others[:sure]] = True
+    # The smallest reduced_costs crowd around a few spots, so the other places go by a lottery.
+    keys = np.arange(sure + 1, others.size + 1) * random.exponential(size=others[sure:].size)
+    keep[others[sure:][np.argsort(keys)[: room - sure]]] = True
+    return np.flatnonzero(keep)

@@ -1,1 +1,0 @@
-"""The machinery behind the public solvers. `driver` holds the main loop."""

@@ -1,1 +1,0 @@
-"""The projections on torch tensors, loaded when the first tensor arrives."""
