@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SANITIZE := compute-sanitizer --error-exitcode 1 --tool
+OLDEST_NUMBA_TESTS := tests/solvers/test_kernels.py tests/solvers/test_sources.py \
+	tests/projections/test_projection_values.py
 
 .PHONY: demo test bench gpu
 
@@ -13,6 +15,7 @@ test: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+	PYTHONPATH=$(VENV)/oldest $(BIN)/pytest $(OLDEST_NUMBA_TESTS)
 
 # DATA names a folder of published instances; docs/benchmarks.md gives its layout.
 bench: $(VENV)/.test
@@ -34,4 +37,5 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 
 $(VENV)/.test: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[test]"
+	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/oldest numba==0.62.0
 	touch $@

@@ -65,5 +65,5 @@ def test_scale(tabulate, data, kind, count, depth, k):
     line |= {"proven gap": f"{selection.gap:.2%}", "s to 1% of the final cost": first.seconds}
     tabulate("scale", line | {"seconds": selection.seconds, "passes": passes, "GiB": peak / 2**30})
     assert selection.relaxation.status == "optimal"
-    assert selection.gap <= (0.001 if depth == 2 else 0.02 if kind == "normal" else 0.01)
+    assert selection.gap <= {"cosine": 0.015, "usa13509": 0.001}.get(kind, 0.01)
     assert peak < 4 * 2**30

@@ -50,6 +50,7 @@ class SparseCosts(ListedCosts):
     def _summarise(self, rows: Array) -> Summary:
         _, columns, values = self.pairs(rows, self._everywhere(np.inf))
         lowest, highest = np.repeat([[np.inf], [-np.inf]], self.shape[1], axis=1)
+        columns = columns.astype(np.intp)  # The only type for which `at` has a fast path.
         np.minimum.at(lowest, columns, values)
         np.maximum.at(highest, columns, values)
         return Summary(lowest, highest, np.bincount(columns, minlength=lowest.size).astype(float))

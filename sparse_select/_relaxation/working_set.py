@@ -24,7 +24,11 @@ class WorkingSet:
     def __init__(
         self, problem: Problem, levels: Array, prices: Array, floor_prices: Array, movement: float
     ) -> None:
+        """`movement` is the share of itself by which a price is likely to move."""
         self._problem, self._floor_prices, self._movement = problem, floor_prices, movement
+        if floor_prices.any():  # Scales follow the part of a price above its floor.
+            rise = float((prices - floor_prices).sum())
+            self._movement = min(movement * float(prices.sum()) / rise, 1.0) if rise > 0 else 1.0
         self.price_scales = self._scales_of(prices)
         self._cap_factors = np.ones(prices.size)  # They grow while a price is at its cap.
         self.caps = self._caps_above(prices, tuning.CAP_MARGIN)

@@ -1,4 +1,9 @@
-"""Descents, annealing and crossovers, all on one instance."""
+"""Descents, annealing and crossovers, all on one restricted instance.
+
+A trial takes a row's best move if that adds less than an allowance. An allowance of 0 gives a
+descent. One drawn from the exponential distribution with mean T accepts a rise d with the chance
+exp(-d / T), which is the Metropolis rule at the temperature T.
+"""
 
 import operator
 import time
@@ -54,7 +59,7 @@ class Chain:
         """How many moves would change nothing."""
         return int((np.abs(move_changes(self.instance, self.at_best())) <= _TIE * self.least).sum())
 
-    def setbacks(self) -> Array:
+    def uphill_changes(self) -> Array:
         """What the moves that make things worse would add, from the least on."""
         changes = move_changes(self.instance, self.at_best())
         return np.sort(changes[(changes > _TIE * self.least) & (changes < np.inf)])

@@ -1,4 +1,4 @@
-"""Local search around the incumbent, on a instance that grows wherever it proves too small."""
+"""Local search around the best subset, on a restricted instance that grows where it must."""
 
 import time
 
@@ -21,15 +21,16 @@ class Neighbourhood:
     def __init__(
         self, best: Incumbent, start: Array, levels: Array, random: np.random.Generator
     ) -> None:
-        """Gather a instance that holds the subset `start` and the rows that `levels` use."""
+        """Gather an instance that holds the subset `start` and the rows that `levels` use."""
         self._best, self._random, self.work = best, random, 0.0
         self.caps = Caps(best.problem, best.certificate.prices)
         self.caps.cover(start.astype(float))
         if ((levels > 0) != start).any():
             self.caps.cover(np.where(levels > tuning.USED_LEVEL, levels, 0.0))
         held, reduced_costs = start | best.chosen, best.live_reduced_costs()
-        gap, caps = best.certificate.gap, self.caps.values
-        self._gather(choose_rows(best.problem, held, levels, reduced_costs, gap, caps, random))
+        self._gather(
+            choose_rows(best.problem, held, levels, reduced_costs, self.caps.values, random)
+        )
         self._last = start
 
     def _gather(self, rows: Array) -> None:
@@ -57,12 +58,12 @@ class Neighbourhood:
             self._last[self.rows[chain.best]] = True
             if self._best.offer(self._last, self.caps.values) <= chain.least * (1 + ROUNDING):
                 return
-            if not self.caps.deepen(self._last.astype(float)):
+            if not self.caps.raise_for(self._last.astype(float)):
                 return
             self._gather(self.rows)
             start = chain.best
 
-    def refine(self, work: float, deadline: float) -> None:
+    def scan(self, work: float, deadline: float) -> None:
         """Descend from the centre by swaps with rows outside the instance too.
 
         Each scan of those rows may take `work`, and brings the best of them into the instance.
@@ -70,12 +71,12 @@ class Neighbourhood:
         for _ in range(tuning.SCANS):
             if not self._best.gap or time.perf_counter() >= deadline:
                 return
-            if not (entering := self._scan(self.best_chain(), work)).size:
+            if not (entering := self._entering_rows(self.best_chain(), work)).size:
                 return
             self._gather(np.union1d(self.rows, entering))
             self.descend(self.centre[self.rows], deadline)
 
-    def _scan(self, chain: Chain, work: float) -> Array:
+    def _entering_rows(self, chain: Chain, work: float) -> Array:
         problem, reduced_costs = self._best.problem, self._best.live_reduced_costs()
         reduced_costs[self.rows] = np.inf
         if not (rows := np.flatnonzero(reduced_costs < np.inf)).size:

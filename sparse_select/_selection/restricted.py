@@ -37,7 +37,7 @@ class Caps:
             self.values, np.minimum(self._problem.padded(marginal), self._highest)
         )
 
-    def deepen(self, levels: Array) -> bool:
+    def raise_for(self, levels: Array) -> bool:
         """Cover `levels`, which were undercharged, with more to spare. False if no cap can rise."""
         before, self._extra_coverage = self.values, self._extra_coverage + self._extra_coverage // 2
         self.cover(levels)
@@ -68,13 +68,12 @@ def choose_rows(
     chosen: Array,
     levels: Array,
     reduced_costs: Array,
-    gap: float,
     caps: Array,
     random: np.random.Generator,
 ) -> Array:
     """The `chosen` rows, those with the highest `levels`, and some with small `reduced_costs`.
 
-    A row's reduced cost is how far its gain is from paying its way; +inf rules it out.
+    A reduced cost of +inf rules a row out.
     """
     count = int(chosen.sum())
     pairs_per_row = problem.pairs(np.flatnonzero(chosen)[:: count // 32 + 1].copy(), caps).counts
@@ -87,13 +86,9 @@ def choose_rows(
     others = others[np.argsort(reduced_costs[others], kind="stable")]
     wanted = min(max(tuning.ROWS_PER_EXEMPLAR * count, tuning.LEAST_ROWS), most)
     room = max(wanted - int(keep.sum()), count)
-    if others.size > room:
-        blind = int(room * min(tuning.BLIND_PER_GAP * gap, tuning.MOST_BLIND))
-        keep[random.choice(others, blind, replace=False)] = True
-        others, room = others[~keep[others]], room - blind
     sure = int(tuning.SURE_SHARE * room)
     keep[others[:sure]] = True
-    # The smallest reduced_costs crowd around a few spots, so the other places go by a lottery.
+    # The smallest reduced costs crowd around a few spots, so the other rows are drawn by 1 / rank.
     keys = np.arange(sure + 1, others.size + 1) * random.exponential(size=others[sure:].size)
     keep[others[sure:][np.argsort(keys)[: room - sure]]] = True
     return np.flatnonzero(keep)

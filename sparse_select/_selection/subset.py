@@ -18,7 +18,7 @@ from .._relaxation.relaxation import Relaxation
 from .._relaxation.stopping import Stop
 from .._results import Entries, Selection, Solution, Status
 from . import tuning
-from .generations import Generations
+from .annealing import Annealing
 from .incumbent import Incumbent
 from .labelling import label_targets
 from .neighbourhood import Neighbourhood
@@ -41,7 +41,7 @@ def select_subset(
 
     # 3. Search for a better subset among the rows that the relaxation favours.
     if near:
-        Generations(best, near, relaxation.levels, random, stop.deadline).run(stop.tol)
+        Annealing(best, near, relaxation.levels, random, stop).run()
     was_cut_short = stop.is_late()
     _require_subset(best)
 

@@ -4,11 +4,10 @@ SEARCH_TIME_SHARE = 0.2  # Of what a time limit leaves after the first subset.
 CLOSABLE_SHARE = 0.7  # The bound is raised past `tol` if so much of it may prove the subset.
 FINEST_TOL_SHARE = 0.1
 
-# The instance.
+# The restricted instance.
 ROWS_PER_EXEMPLAR = 6
 LEAST_ROWS = 240
-SURE_SHARE = 0.6  # Of the places that the relaxation's own rows leave: by gain, not by lottery.
-BLIND_PER_GAP, MOST_BLIND = 10.0, 0.75  # While prices are poor, this share goes to any row.
+SURE_SHARE = 0.6  # Of the places that the relaxation's own rows leave: by gain, not at random.
 USED_LEVEL = 0.01
 MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds.
 FIRST_EXTRA_COVERAGE = (
@@ -31,25 +30,18 @@ WORK_PER_GATHERED_PAIR, WORK_PER_OPENED_COLUMN = 20.0, 40.0
 WORK_PER_PAIR, WORK_PER_ROW, WORK_PER_READ = 2.5, 80.0, 1.0
 WORK_BETWEEN_INTERRUPTS = 5e7
 
-# Plain descents from random roundings, before any annealing, for at most so many exemplars.
-FEW_EXEMPLARS = 30
-RESTART_WORK_SHARE = 0.5
-RESTARTS_AT_ONCE, MOST_RESTARTS = 8, 160
-TRIES_PER_BASIN = 3  # They stop once they have found the same subsets this often.
-FINALISTS = 16  # The best of them go on to the rows that the relaxation does not use.
-
 # Annealing. A generation has three chains from random roundings, and one from the best subset.
 # Two short ones follow, which try only the rows which chains or the relaxation have disagreed on.
 HEATS = 0.6, 1.0, 1.7  # Their temperatures, over that of the last generation's best.
 OWN_HEAT = 0.8
 CONTESTED_LENGTH = 0.25
-FIRST_HEAT = 0.4  # At first that is the n-th least setback, for n this share of the exemplars,
+FIRST_HEAT = 0.4  # At first that is the n-th least uphill move, for n this share of the exemplars,
 LEAST_EXEMPLARS = 16  # or of so many.
 COVERING_HEAT = 0.2  # While no subset is feasible, it is this share of an unserved target's price.
 COOLING, CONTESTED_COOLING = 2.3, 8.0  # From a chain's first temperature to its last.
 FIRST_SWEEPS, FIRST_WORK_SHARE = 7, 0.015  # Whichever is less.
 GROWTH, LEAST_GROWTH = 2.5, 0.6  # Of a chain's length, from one generation to the next.
-BIASES = 1, 2, 6, 6  # How much oftener the four try a row that the relaxation uses.
+BIASES = 1, 2, 6, 6  # How many times more often the four try a row that the relaxation uses.
 ENOUGH_HITS = 6  # Stop once so many chains have found the best subset on their own.
 PATIENCE, PATIENCE_WITHIN_TOL = 5, 4  # Generations without progress,
 PROGRESS = 0.02  # which is a gain of this share of the distance to the bound.

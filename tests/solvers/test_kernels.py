@@ -187,6 +187,12 @@ def test_eight_digits_take_few_iterations(costs, budget, most):
     assert ss.solve_budget(costs, budget, tol=1e-8).n_iter <= most
 
 
+def test_a_high_coverage_takes_few_iterations():
+    """Prices then lie just above their floor, and must move in steps of that size."""
+    points = np.random.default_rng(0).normal(size=(1500, 64))
+    assert ss.solve_budget(cdist(points, points[:60]), 300, coverage=15).n_iter < 450
+
+
 @pytest.mark.parametrize("model", [{"budget": 60}, {"penalty": 0.3}])
 def test_restrictions_of_one_problem_share_its_source_in_any_order(model):
     points = np.random.default_rng(0).random((900, 2))

@@ -26,6 +26,8 @@ from .interrupts import allowing_interrupts
 Types = tuple[types.Type, ...]
 
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# They serve closures, array expressions and with-blocks, which kernels do not use.
+_UNUSED_PASSES = "inline_closure_likes", "nopython_rewrites", "with_lifting"
 
 
 @cache
@@ -71,8 +73,14 @@ class _Flags(compiler.Flags):
 
 
 class _KernelCode(JITCodeLibrary):
+    """LLVM's optimiser runs once. It need not vectorise: our hot loops have explicit vectors."""
+
     def _optimize_functions(self, module: Any) -> None:
-        """Skipped, as the whole module goes through the same passes."""
+        pass
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
+        passes.run(self._final_module, builder)
 
 
 class _SubroutineCode(_KernelCode):
@@ -92,7 +100,14 @@ class _Pipeline(compiler.Compiler):
         code = _SubroutineCode if state.flags.no_compile else _KernelCode
         state.library = code(state.targetctx.codegen(), function.__qualname__)
         state.library.enable_object_caching()
-        return super().compile_extra(function)
+        result = super().compile_extra(function)
+        return result._replace(type_annotation=None, metadata=None)  # They hold all of Numba's IR.
+
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _UNUSED_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class Kernel(CPUDispatcher):
