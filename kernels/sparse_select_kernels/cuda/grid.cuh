@@ -23,7 +23,7 @@ struct Grid {
         __syncthreads();
     }
 
-    // Also a meeting. `nothing` must leave any value unchanged when added to it.
+    // Also a barrier. `nothing` must leave any value unchanged when added to it.
     template <class Value>
     INLINE Value reduce(Value value, Value nothing = {}) {
         static_assert(sizeof(Value) <= SLOT * sizeof(double));

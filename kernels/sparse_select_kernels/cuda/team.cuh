@@ -1,5 +1,5 @@
 // Threads that share a piece of work: part of a warp, a block, or the whole grid.
-// `reduce` merges any struct that has a `+`, in a fixed order, and gives every member the result.
+// `reduce` merges any struct that has a `+`, in a fixed order, and gives every thread the result.
 #include "constants.cuh"
 
 using Index = long long;
@@ -54,7 +54,7 @@ struct Team {
         else __syncwarp(lanes());
     }
 
-    // Whether a team that must keep in step with this one says yes. Members must agree.
+    // Whether a team that must keep in step with this one says yes. Its threads must agree.
     INLINE bool any_says(bool yes) const {
         if constexpr (SIDE == 1 && SPAN >= WARP) return yes;
         else return __any_sync(ALL_LANES, yes);
@@ -81,7 +81,7 @@ struct Team {
     }
 };
 
-// The sum of `term(i)` for each i below `count`, for every member of `threads`.
+// The sum of `term(i)` for each i below `count`, for all of `threads`.
 template <class Threads, class Term>
 INLINE auto sum_of(Threads&& threads, Index count, Term term) {
     decltype(term(0)) sum = {};

@@ -79,7 +79,7 @@ def own_chunks(thread: Thread, length: int) -> tuple[int, int]:
 
 @inlined
 def _combined(thread: Thread, parts: Array, length: int) -> tuple[float, float, float, float]:
-    """Two sums and two maxima over all members' chunks."""
+    """Two sums and two maxima over all threads' chunks."""
     barrier(thread)
     first, second, highest, other = parts[0], parts[1], parts[2], parts[3]
     for place in range(PARTS, (length + CHUNK - 1) // CHUNK * PARTS, PARTS):

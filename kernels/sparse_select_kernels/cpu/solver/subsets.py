@@ -61,6 +61,7 @@ def best_subset(
             levels[servers[size]] = 1.0
         linear, size = linear + terms.weight[j] * cheapest, size + counts[j]
     for i in rows:
-        levels[i] = max(levels[i], row_terms.forced[i])
+        if row_terms.forced[i]:
+            levels[i] = 1.0
         linear += levels[i] * row_terms.penalty[i]
     return levels, linear if best < np.inf else np.inf, counts, servers[:size]

@@ -17,7 +17,7 @@ struct Part {
     double second;
 };
 
-// A team takes a span of a row's chunks at a time, with a member for each chunk's memo.
+// A team takes a span of a row's chunks at a time, with a thread for each chunk's memo.
 struct Cutting {
     Index rows;
     Index length;

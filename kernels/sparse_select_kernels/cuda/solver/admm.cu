@@ -116,7 +116,7 @@ struct ListedSet {
         for (Index j = team.index(); j < layout.width; j += team.count()) work(team, j);
     }
 
-    // `use(position, read(position))` for a member's share of a range, with the reads batched.
+    // `use(position, read(position))` for a thread's share of a range, with the reads batched.
     template <class Threads, class Read, class Use>
     INLINE static void batched(Threads threads, Index first, Index end, Read read, Use use) {
         for (Index start = first + threads.rank(); start < end; start += AHEAD * threads.width()) {

@@ -17,7 +17,7 @@ struct Line {
 };
 
 struct Scalars {
-    double rho_factor;  // Times a column's price_scale, it is rho.
+    double rho_factor;  // Times a column's price scale, it is rho.
     double budget_price;
     double run;
     double age;
@@ -35,7 +35,7 @@ struct Iterate {
     double* thresholds;
 };
 
-// Its cost is over its price_scale.
+// Its cost is over its price scale.
 struct Pair {
     Index at, row, column;
     double cost, price_scale;
@@ -204,7 +204,7 @@ struct Admm {
         return inverse;
     }
 
-    // What the column step projects. `cost` is over the column's price_scale.
+    // What the column step projects. `cost` is over the column's price scale.
     INLINE double reflected(double state, double level, double cost, double inverse_factor) const {
         return fma(-cost, inverse_factor, 2 * row_step(state, level) - state);
     }
@@ -296,7 +296,7 @@ struct Admm {
         if (is_last) now.run = 0;
     }
 
-    // Over the column's price_scale.
+    // Over the column's price scale.
     INLINE double price(Index j) const {
         return clamped(-it.thresholds[j] * now.rho_factor, 0, set.cap(j));
     }

@@ -11,7 +11,7 @@ struct DenseSet {
     int rows, width;
     double budget;
     bool two_norm;
-    double *costs, *caps, *penalties;  // All over the one price_scale that the columns share.
+    double *costs, *caps, *penalties;  // All over the one price scale that the columns share.
     static constexpr double coverage = 1;
     Team<SMALL_BLOCK> all;
 
@@ -146,7 +146,7 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
 }
 
 // Fill in the set from raw `costs`, and `terms`: weights, outlier costs and penalties. Start from
-// even levels and each column's second cheapest cost. Returns the price_scale, if all are moderate.
+// even levels and each column's second cheapest cost. Returns the price scale, if all are moderate.
 template <class T>
 INLINE double start(
     DenseSet& set, Iterate it, const T* costs, const double* terms, double rho_factor
