@@ -122,7 +122,7 @@ class Subproblem(NamedTuple):
 
 
 class Subset(NamedTuple):
-    """Per-row arrays end in a spare entry, the server of units that are paid at their cap."""
+    """The state of a search by swaps. A spare last row serves unmet coverage at the cap's cost."""
 
     is_open: Array
     members: Array  # The open rows that may close; `counts[FREE]` of them.

@@ -63,7 +63,8 @@ class Batch:
     def _map(self, function: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
         results: list[Result] = []
         try:
-            results.extend(map(function, *columns))
+            for arguments in zip(*columns, strict=True):
+                results.append(function(*arguments))
         except Exception:
             with name_in_errors(self.place(len(results))):
                 raise

@@ -1,4 +1,4 @@
-"""What the sources share that hand kernels lists of pairs: all but a matrix on the host."""
+"""The base class of the sources that give kernels lists of pairs: all but a host matrix."""
 
 import numpy as np
 

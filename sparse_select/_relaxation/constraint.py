@@ -1,8 +1,8 @@
 """The constraint on the rows: which levels y are feasible, and what the rows pay.
 
-Everything that depends on it is a method here, so a new constraint is a new subclass. The loops of
-the relaxation and of the search call these methods, and never ask which subclass they have.
-The compiled parts, ADMM's projection among them, are in the kernels' `solver/constraint.py`.
+The loops of the relaxation and of the search call these methods, and never ask which subclass they
+have. The compiled parts, ADMM's projection among them, are in the kernels' `solver/constraint.py`.
+docs/architecture.md lists all that a new constraint needs.
 """
 
 import math
@@ -56,7 +56,7 @@ class RowConstraint:
     def with_penalty(self, penalty: Array) -> Self:
         return type(self)(penalty, self.forced, self.allowed, self.budget)
 
-    def restricted(self, include: Array, exclude: Array) -> Self:
+    def with_fixed(self, include: Array, exclude: Array) -> Self:
         """With the rows of these masks forced open, and shut."""
         return type(self)(self.penalty, self.forced | include, self.allowed & ~exclude, self.budget)
 
@@ -111,7 +111,7 @@ class RowConstraint:
         return solution.levels
 
     def first_prices(self, problem: "Problem", levels: Array) -> tuple[Array, float]:
-        """Prices that suit `levels`, and the share of itself by which a price is likely to move."""
+        """Prices that suit `levels`, and the expected relative change of a price."""
         assignment = problem.assign(levels)[1]
         following = problem.assign(levels, extra_coverage=1.0)[1].marginal
         coverage, ceiling, typical = problem.terms.coverage, problem.ceiling, problem.typical_price

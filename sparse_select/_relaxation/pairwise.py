@@ -1,5 +1,7 @@
 """The problem with pair penalties, by descent through convex problems.
 
+The objective gains `y . interactions y / 2`, where `interactions` is the matrix `pair_penalty`.
+
 A point is stationary when it solves the penalised problem whose penalties are the objective's
 slope at that point. Until it does, that problem's solution joins a set of vertices, and the point
 moves to a local minimum of their convex hull (fully corrective Frank-Wolfe).
@@ -33,11 +35,11 @@ class _Point(NamedTuple):
 
 
 def solve_all_pairwise(
-    jobs: Sequence[Job], pairs: Sequence[Array], progress: Progress
+    jobs: Sequence[Job], interactions: Sequence[Array], progress: Progress
 ) -> list[Solution]:
     # Half of tol is for the convex solves, and half for the point's distance from them.
     jobs = [job._replace(stop=job.stop._replace(tol=job.stop.tol / 2)) for job in jobs]
-    descents = list(map(_Descent, jobs, pairs, solve_all(jobs, Progress())))
+    descents = list(map(_Descent, jobs, interactions, solve_all(jobs, Progress())))
     while moving := [descent for descent in descents if not descent.status]:
         linearised = solve_all([descent.linearised() for descent in moving], Progress())
         for descent, solution in zip(moving, linearised, strict=True):
@@ -50,10 +52,10 @@ def solve_all_pairwise(
 
 
 class _Descent:
-    def __init__(self, job: Job, pairs: Array, relaxed: Solution) -> None:
+    def __init__(self, job: Job, interactions: Array, relaxed: Solution) -> None:
         """`relaxed` solves the problem without its pair term, and so gives the bound."""
         deliver_interrupts()
-        self._job, self._pairs, self._relaxed = job, pairs, relaxed
+        self._job, self._interactions, self._relaxed = job, interactions, relaxed
         self.status: Status | None = None
         self.history: list[Checkpoint] = []
         self.slope_gap = 1.0
@@ -68,10 +70,10 @@ class _Descent:
         self._vertices, self._mix = [self._point], np.ones(1)
 
     def _objective(self, point: _Point) -> float:
-        return point.linear + 0.5 * float(point.levels @ self._pairs @ point.levels)
+        return point.linear + 0.5 * float(point.levels @ self._interactions @ point.levels)
 
     def _move_to(self, point: _Point) -> None:
-        self._point, self._slope = point, self._pairs @ point.levels
+        self._point, self._slope = point, self._interactions @ point.levels
         self._pair_term = 0.5 * float(self._slope @ point.levels)
 
     def _best_subset(self) -> _Point:
@@ -84,7 +86,7 @@ class _Descent:
         rows = np.concatenate([constraint.forced.nonzero()[0], rows])
         block = source_for(costs).gather(rows)
         levels, linear, counts, servers = best_subset(
-            block, rows, terms, constraint.row_terms, self._pairs
+            block, rows, terms, constraint.row_terms, self._interactions
         )
         return _Point(levels, linear, Entries(counts, servers, np.ones(servers.size)))
 
@@ -125,7 +127,7 @@ class _Descent:
         self._vertices.append(vertex)
         levels = np.array([vertex.levels for vertex in self._vertices])
         linear = np.array([vertex.linear for vertex in self._vertices])
-        coupling, mix = levels @ self._pairs @ levels.T, np.append(self._mix, 0.0)
+        coupling, mix = levels @ self._interactions @ levels.T, np.append(self._mix, 0.0)
         for _ in range(tuning.HULL_STEPS):
             slope = linear + coupling @ mix
             best, worst = slope.argmin(), np.where(mix > 0, slope, -np.inf).argmax()

@@ -56,13 +56,13 @@ class Problem:
         typical = min(self.ranges.max() or np.inf, constraint.penalty.max() or np.inf)
         self.typical_price = float(typical) if typical < np.inf else 1.0
 
-    def restricted(self, include: Array, exclude: Array) -> "Problem":
+    def with_fixed(self, include: Array, exclude: Array) -> "Problem":
         """The problem with the rows of these masks forced open, and shut, on the same source.
 
         It has offsets of its own, so compare its objectives with ours in the user's units.
         """
         return Problem(
-            self.source, self.terms, self._stated_constraint.restricted(include, exclude)
+            self.source, self.terms, self._stated_constraint.with_fixed(include, exclude)
         )
 
     def in_user_units(self, upper: float, lower: float, floor: float) -> tuple[float, float, float]:

@@ -55,6 +55,7 @@ class Relaxation:
                 return limit
             self._solve_working_set(stop)
             self._raise_lower_bound()
+            self._rounds_unassigned += 1
             if self._upper_bound_is_due(stop):
                 self._lower_upper_bound()
             self._record()
@@ -62,7 +63,10 @@ class Relaxation:
 
     def _solve_working_set(self, stop: Stop) -> None:
         """Renew the working set, and improve the iterate on it: by ADMM, or by the polish."""
-        is_stalled = self._is_stalled()
+        self._rounds_without_halving += 1
+        if (gap := self.certificate.gap) <= 0.5 * self._gap_to_halve:
+            self._gap_to_halve, self._rounds_without_halving = gap, 0
+        is_stalled = self._rounds_without_halving > tuning.STALLED_ROUNDS
         capped = self._polish.capped() if self._polish.is_running else self._iterate.capped()
         if self._polish.is_running:
             has_polished = self._polish.go_on(capped, stop)
@@ -79,7 +83,6 @@ class Relaxation:
     def _upper_bound_is_due(self, stop: Stop) -> bool:
         """An assignment costs about as much as a round, so most rounds do without."""
         iterate, certificate = self._iterate, self.certificate
-        self._rounds_unassigned += 1
         return certificate.gap > stop.tol and (
             self._rounds_unassigned >= tuning.ASSIGN_EVERY
             or self._polish.is_running
@@ -94,12 +97,6 @@ class Relaxation:
         is_nearly_whole = np.abs(levels - np.round(levels)).max() < tuning.NEARLY_WHOLE
         if is_nearly_whole and self._problem.constraint.is_linear:
             self.certificate.offer_levels(levels, caps, snap=tuning.NEARLY_WHOLE)
-
-    def _is_stalled(self) -> bool:
-        self._rounds_without_halving += 1
-        if (gap := self.certificate.gap) <= 0.5 * self._gap_to_halve:
-            self._gap_to_halve, self._rounds_without_halving = gap, 0
-        return self._rounds_without_halving > tuning.STALLED_ROUNDS
 
     def _record(self) -> None:
         self.history.append(self.certificate.checkpoint(self.certificate.upper, self._counters))

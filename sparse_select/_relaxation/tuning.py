@@ -11,7 +11,7 @@ MOST_PAIRS_PER_ENTRY = 0.0035  # beyond which the rows with the lowest levels le
 MASS_KEPT = 0.9  # as long as this share of the levels stays.
 MOST_NEW_SHARE = 0.5  # Of that limit: the pairs that may enter in one round.
 LEAST_NEW_ROWS = 8
-GROWTH = 0.8  # New rows a round, beyond the budget, as a share of those in use.
+GROWTH = 0.8  # New rows in a round, beyond `PAIRS_PER_COLUMN`, as a share of those in use.
 ROW_MARGIN = 0.015  # Rows whose gain is within this share of the budget's price may enter.
 MARGIN_PER_ROOT_GAP = 0.25
 FREE_PAIRS_PER_WORK = 0.0025  # Pairs that cost little beside a pass enter whatever their margin.
@@ -33,7 +33,7 @@ GREATEST_NEW_RHO = 5.0
 LEAST_ITERATIONS = 30
 FIRST_ROUND = 100  # The most iterations before the first look at the gap.
 ROUND_SHARE = 0.15  # Of all iterations so far.
-WORK_PER_PASS = 0.8  # Iterating, over the pricing that follows it.
+WORK_PER_PASS = 0.8  # ADMM's work in a round, divided by the work of pricing.
 WORK_BETWEEN_INTERRUPTS = 5e7
 
 # Certificates.

@@ -24,7 +24,7 @@ class WorkingSet:
     def __init__(
         self, problem: Problem, levels: Array, prices: Array, floor_prices: Array, movement: float
     ) -> None:
-        """`movement` is the share of itself by which a price is likely to move."""
+        """`movement` is the expected relative change of a price."""
         self._problem, self._floor_prices, self._movement = problem, floor_prices, movement
         if floor_prices.any():  # Scales follow the part of a price above its floor.
             rise = float((prices - floor_prices).sum())

@@ -72,12 +72,12 @@ class Annealing:
                 temperature=heat * temperature,
                 cooling=tuning.COOLING,
             )
-            for start, heat, bias in zip([*starts, best.best], heats, biases, strict=True)
+            for start, heat, bias in zip([*starts, best.best_mask], heats, biases, strict=True)
         ]
         chains = anneal(near.instance, schedules, length, random, deadline)
         descend(chains, random.permutation(self._trial_rows()), deadline)
         best = self._anneal_contested(self._merged(best, chains), temperature, length)
-        near.descend(best.best, deadline)
+        near.descend(best.best_mask, deadline)
         return np.array([chain.least for chain in chains[: len(starts)]])
 
     def _anneal_contested(self, best: Chain, temperature: float, length: int) -> Chain:
@@ -85,7 +85,10 @@ class Annealing:
         if not rows.size:
             return best
         schedule = Schedule(
-            start=best.best, rows=rows, temperature=temperature, cooling=tuning.CONTESTED_COOLING
+            start=best.best_mask,
+            rows=rows,
+            temperature=temperature,
+            cooling=tuning.CONTESTED_COOLING,
         )
         length = int(tuning.CONTESTED_LENGTH * length) + 1
         chains = anneal(
@@ -96,7 +99,7 @@ class Annealing:
     def _merged(self, best: Chain, chains: list[Chain]) -> Chain:
         for chain in chains:
             self._near.work += chain.work
-            self._is_contested[self._near.rows[chain.best != best.best]] = True
+            self._is_contested[self._near.rows[chain.best_mask != best.best_mask]] = True
             best = crossover(chain, best, self._best.problem.constraint)
         return best
 

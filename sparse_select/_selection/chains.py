@@ -32,17 +32,19 @@ def trial_work(instance: Restricted) -> float:
 
 
 class Chain:
-    """A walk through an instance's subsets, and the `best` so far, which costs `least` there."""
+    """A walk through an instance's subsets, whose best, `best_mask`, costs `least` there."""
 
     def __init__(self, instance: Restricted, start: Array) -> None:
         self.instance, self._subset = instance, open_subset(instance, start)
-        self.best, self.least = start.copy(), np.inf
+        self.best_mask, self.least = start.copy(), np.inf
         self.work = tuning.WORK_PER_OPENED_COLUMN * instance.cap.size
         self.walk(np.zeros(0, np.int64), np.zeros(0))
 
     def walk(self, rows: Array, allowances: Array) -> None:
         subset = self._subset
-        last, self.least = sweep(self.instance, subset, rows, allowances, self.best, self.least)
+        last, self.least = sweep(
+            self.instance, subset, rows, allowances, self.best_mask, self.least
+        )
         self._is_at_best = last == self.least
         self.work += (
             rows.size * trial_work(self.instance) + tuning.WORK_PER_READ * subset.counts[READ]
@@ -52,7 +54,7 @@ class Chain:
     def at_best(self) -> Subset:
         """Go back to the best subset."""
         if not self._is_at_best:
-            self._subset, self._is_at_best = open_subset(self.instance, self.best), True
+            self._subset, self._is_at_best = open_subset(self.instance, self.best_mask), True
         return self._subset
 
     def ties(self) -> int:
@@ -131,7 +133,9 @@ def crossover(one: Chain, other: Chain, constraint: RowConstraint) -> Chain:
     """The better subset, with the other's rows in each region where that is no worse."""
     instance, (ours, theirs) = one.instance, sorted([one, other], key=lambda chain: chain.least)
     regions, changes = differing_regions(instance, ours.at_best(), theirs.at_best())
-    extra_rows = np.bincount(regions, theirs.best.astype(int) - ours.best, regions.size).astype(int)
+    extra_rows = np.bincount(
+        regions, theirs.best_mask.astype(int) - ours.best_mask, regions.size
+    ).astype(int)
     take = constraint.crossover(changes, extra_rows)
-    child = np.where(take[regions], theirs.best, ours.best)
-    return ours if (child == ours.best).all() else Chain(instance, child)
+    child = np.where(take[regions], theirs.best_mask, ours.best_mask)
+    return ours if (child == ours.best_mask).all() else Chain(instance, child)

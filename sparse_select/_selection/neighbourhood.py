@@ -24,9 +24,9 @@ class Neighbourhood:
         """Gather an instance that holds the subset `start` and the rows that `levels` use."""
         self._best, self._random, self.work = best, random, 0.0
         self.caps = Caps(best.problem, best.certificate.prices)
-        self.caps.cover(start.astype(float))
+        self.caps.raise_to_fit(start.astype(float))
         if ((levels > 0) != start).any():
-            self.caps.cover(np.where(levels > tuning.USED_LEVEL, levels, 0.0))
+            self.caps.raise_to_fit(np.where(levels > tuning.USED_LEVEL, levels, 0.0))
         held, reduced_costs = start | best.chosen, best.live_reduced_costs()
         self._gather(
             choose_rows(best.problem, held, levels, reduced_costs, self.caps.values, random)
@@ -49,19 +49,19 @@ class Neighbourhood:
         return Chain(self.instance, self.centre[self.rows])
 
     def descend(self, start: Array, deadline: float) -> None:
-        """Descend from `start`, a mask of `rows`, until the instance is right about the end."""
+        """Descend from `start`, a mask of `rows`, until the instance gives the end's true cost."""
         while True:
             chain = Chain(self.instance, start)
             descend([chain], self._random.permutation(start.size), deadline)
             self.work += chain.work
             self._last = np.zeros(self._best.problem.row_count, bool)
-            self._last[self.rows[chain.best]] = True
+            self._last[self.rows[chain.best_mask]] = True
             if self._best.offer(self._last, self.caps.values) <= chain.least * (1 + ROUNDING):
                 return
-            if not self.caps.raise_for(self._last.astype(float)):
+            if not self.caps.raise_further(self._last.astype(float)):
                 return
             self._gather(self.rows)
-            start = chain.best
+            start = chain.best_mask
 
     def scan(self, work: float, deadline: float) -> None:
         """Descend from the centre by swaps with rows outside the instance too.

@@ -30,17 +30,17 @@ class Caps:
         self._highest = np.where(problem.padded(problem.may_go_short), self.prohibitive, serving)
         self._highest[problem.width :] = 0.0
 
-    def cover(self, levels: Array) -> None:
-        """Rise past what each column pays with these `levels`, and would pay without its best."""
+    def raise_to_fit(self, levels: Array) -> None:
+        """Raise the caps to what each column pays at `levels` for `_extra_coverage` more units."""
         marginal = self._problem.assign(levels, extra_coverage=self._extra_coverage)[1].marginal
         self.values = np.maximum(
             self.values, np.minimum(self._problem.padded(marginal), self._highest)
         )
 
-    def raise_for(self, levels: Array) -> bool:
-        """Cover `levels`, which were undercharged, with more to spare. False if no cap can rise."""
+    def raise_further(self, levels: Array) -> bool:
+        """Fit `levels`, whose cost was understated, with more units. False if no cap can rise."""
         before, self._extra_coverage = self.values, self._extra_coverage + self._extra_coverage // 2
-        self.cover(levels)
+        self.raise_to_fit(levels)
         return bool((self.values > before).any())
 
 

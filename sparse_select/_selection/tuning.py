@@ -10,9 +10,7 @@ LEAST_ROWS = 240
 SURE_SHARE = 0.6  # Of the places that the relaxation's own rows leave: by gain, not at random.
 USED_LEVEL = 0.01
 MOST_PAIRS_PER_COLUMN, MOST_PAIRS = 60, 2_000_000  # The larger of the two holds.
-FIRST_EXTRA_COVERAGE = (
-    2  # A column's cap starts at the cost of this many units beyond its coverage.
-)
+FIRST_EXTRA_COVERAGE = 2  # A column's first cap is the cost of so many more units.
 ROWS_PER_LEAVER = 3  # How many rows a scan brings in for each exemplar that they would replace.
 SCANS = 3  # In a row, while they find better swaps.
 
@@ -20,7 +18,7 @@ SCANS = 3  # In a row, while they find better swaps.
 PASSES_OF_WORK = 50
 LEAST_WORK = 1.2e8
 WORK_PER_COLUMN = 2e4, 6e4
-MOST_GRANTED_WORK = 2e9  # What the lower of those can come to.
+MOST_GRANTED_WORK = 2e9  # The most that `WORK_PER_COLUMN[0] * columns` may be.
 # Ties make plateaus, which take long walks to cross. So a subset that is not yet within `tol` may
 # have this much for each neutral move.
 WORK_PER_TIE = 1.1e7
@@ -35,8 +33,8 @@ WORK_BETWEEN_INTERRUPTS = 5e7
 HEATS = 0.6, 1.0, 1.7  # Their temperatures, over that of the last generation's best.
 OWN_HEAT = 0.8
 CONTESTED_LENGTH = 0.25
-FIRST_HEAT = 0.4  # At first that is the n-th least uphill move, for n this share of the exemplars,
-LEAST_EXEMPLARS = 16  # or of so many.
+FIRST_HEAT = 0.4  # The first is the n-th smallest rise in cost, with n this share of the subset,
+LEAST_EXEMPLARS = 16  # or of so many rows if that is more.
 COVERING_HEAT = 0.2  # While no subset is feasible, it is this share of an unserved target's price.
 COOLING, CONTESTED_COOLING = 2.3, 8.0  # From a chain's first temperature to its last.
 FIRST_SWEEPS, FIRST_WORK_SHARE = 7, 0.015  # Whichever is less.

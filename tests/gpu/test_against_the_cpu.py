@@ -153,7 +153,7 @@ def test_swaps_get_the_same_price(terms):
     for matrix in costs, cupy.asarray(costs):
         problem = Batch(matrix).models(**terms)[0].problem()
         caps = Caps(problem, np.zeros(problem.ceiling.size))
-        caps.cover(chosen.astype(float))
+        caps.raise_to_fit(chosen.astype(float))
         subset = Chain(
             gather_restricted(problem, np.arange(12), caps.values), chosen[:12]
         ).at_best()

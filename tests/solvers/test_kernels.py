@@ -131,8 +131,8 @@ def test_a_crossover_is_feasible_and_no_worse_than_its_parents(model, seed):
     rng = np.random.default_rng(seed)
     problem, instance, cost_of = whole_instance(plane(seed, 30, 25), model)
     parents = [Chain(instance, random_subset(problem, rng)) for _ in range(2)]
-    child = crossover(*parents, problem.constraint).best
-    assert cost_of(child) <= min(cost_of(parent.best) for parent in parents) + 1e-12
+    child = crossover(*parents, problem.constraint).best_mask
+    assert cost_of(child) <= min(cost_of(parent.best_mask) for parent in parents) + 1e-12
     assert child.sum() == model.get("budget", child.sum())
 
 
@@ -140,7 +140,7 @@ def test_a_crossover_takes_the_better_side_of_each_region():
     line = np.array([[0.0], [1], [2], [20], [21], [22]])
     problem, instance, _ = whole_instance(cdist(line, line), {"budget": 2})
     parents = [Chain(instance, np.isin(np.arange(6), rows)) for rows in ([1, 3], [0, 4])]
-    assert_array_equal(np.flatnonzero(crossover(*parents, problem.constraint).best), [1, 4])
+    assert_array_equal(np.flatnonzero(crossover(*parents, problem.constraint).best_mask), [1, 4])
 
 
 SMALL = [{"budget": 3}, {"penalty": 2.0}, {"penalty": 1.0, "norm": 2}]
@@ -199,7 +199,7 @@ def test_restrictions_of_one_problem_share_its_source_in_any_order(model):
     root, rows = problem_of(ss.Points(points), **model), np.arange(900)
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for include, exclude in (rows == 0, rows >= 500), (rows == 899, rows < 300):
-        problem = root.restricted(include, exclude)
+        problem = root.with_fixed(include, exclude)
         relaxation = Relaxation(problem, Counters(), Progress())
         solution = relaxation.solution(1e-6, relaxation.run(Stop(1e-6, 10**6, np.inf)))
         masks = {"include": rows[include], "exclude": rows[exclude]}

@@ -79,7 +79,7 @@ def start_iterate(
 ) -> Iterate:
     """The state that `levels` and `prices` would have if they were optimal.
 
-    Each column's rho is `factor` times its price factor.
+    Each column's rho is `factor` times its price scale.
     """
     size, rows, spare = layout.cost.size, layout.penalty.size, layout.cap.size
     it = Iterate(

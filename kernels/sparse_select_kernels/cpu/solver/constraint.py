@@ -85,7 +85,7 @@ def budget_price(layout: Layout, intercepts: Array, slopes: Array, price: float)
 def fit_levels(
     row_terms: RowTerms, terms: ColumnTerms, rows: Array, levels: Array, snap: float
 ) -> Array:
-    """The repair: levels in the set, on `rows` alone, that add up to the coverage at least.
+    """`RowConstraint.fit`: feasible levels on `rows` alone, that sum to the coverage or more.
 
     Those within `snap` of 0 or 1 are rounded there, and the others are scaled to spend the budget.
     """

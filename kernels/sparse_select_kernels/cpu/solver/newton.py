@@ -5,8 +5,8 @@ Every variable is non-negative and has a dual partner:
     z: a pair's share             a = cost - price + w
     q = level - z                 w: what the pair pays toward its row
     s: the column's slack         b = cap - price
-    y: a level                    g = penalty + budget price + ceiling price - sum of w
-    r = 1 - y                     the ceiling's price
+    y: a level                    g = penalty + budget price + u - sum of w
+    r = 1 - y                     u: the multiplier of y <= 1
     t: unspent budget             the budget's price
 
 All of them sit in one flat vector, with z and q alternating a vector at a time. Eliminating the

@@ -136,9 +136,9 @@ def _take_step(
             store(prices, j, load(layout.cap, j) - b)
         for i in range(0, layout.penalty.size, LANES):
             y, g, held = _stepped(point, span.y + i, move)
-            r, ceiling_price, also_held = _stepped(point, span.r + i, move)
+            r, u, also_held = _stepped(point, span.r + i, move)
             gaps += _put(point, span.y + i, y / (y + r), g)
-            gaps += _put(point, span.r + i, r / (y + r), ceiling_price)
+            gaps += _put(point, span.r + i, r / (y + r), u)
             errors += held + also_held
         t, budget_price, held = _stepped(point, span.t, move)
         gaps += _put(point, span.t, t, budget_price)

@@ -112,7 +112,7 @@ def start_prices(
         servers[j] = assignment.places[entry] if assignment.counts[j] else levels.size
         ratios[j] = following[j] - marginal[j] if following[j] < np.inf else usual
         losses[servers[j]] += ratios[j]
-    # A shut row earns about a price on its own column, and an open one must earn no less.
+    # With a budget, give each open row a gain of at least one usual price, like a shut row.
     least_earned = usual if has_budget(row_terms.budget) else 0.0
     for j in range(marginal.size):
         earned = max(tuning.START_PRICE_SHARE * losses[servers[j]], least_earned)

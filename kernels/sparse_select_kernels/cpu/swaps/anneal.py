@@ -1,4 +1,4 @@
-"""Sweeps of swaps, and under a penalty of lone openings and closings, at falling temperatures."""
+"""Try swaps, one row after another. Without a budget, also open or close single rows."""
 
 import numpy as np
 
@@ -46,10 +46,12 @@ def sweep(
             change, entering, leaving = _best_move(instance, subset, rows[trial])
             if not change < allowances[trial] - noise:
                 continue
-        # Only the foot of a descent is copied, or an end that ties, so that plateaus get crossed.
+        # Save the best just before a move that does not improve, or on a final tie.
         is_tie = trial == rows.size and objective <= least + noise
         if is_tie or (change >= 0 and objective < least - noise):
-            least = objective = objective if objective < least - noise else least
+            if objective < least - noise:
+                least = objective
+            objective = least
             for row in range(best.size):
                 best[row] = subset.is_open[row]
         if trial < rows.size:
