@@ -17,6 +17,7 @@ from .selections import ALL, ClassSelection, fewest_kept, load_selection, select
 from .workspace import Workspace
 
 TEXT_ENCODER, IMAGE_ENCODER = "google-bert/bert-base-uncased", "microsoft/resnet-50"
+_RANDOM_SHARE = 0.6  # Chosen on validation classes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,7 @@ class Selecting(Settings):
     )
     centroid_images: int = setting(5, "Images a class behind its centroid.", least=1)
     keep_domains: bool = setting(
-        True, "By names, first give each domain enough classes for a learner.", was=False
+        True, "By names, first give each domain a share of random classes.", was=False
     )
 
 
@@ -105,17 +106,27 @@ def select(
 
 
 def least_classes(workspace: Workspace, tau: int) -> np.ndarray:
-    """A mask of just enough random classes for a learner in each domain, within half of `tau`.
+    """A mask of random classes that gives each domain a learner, and most of its share of `tau`.
 
-    A name can say nothing of how a class looks, as "seven" does not. With a learner for every
-    domain, the weights of each episode can make up for that. Small domains come first.
+    A name can say nothing of how a class looks, as "seven" does not. With a fair learner for every
+    domain, the weights of each episode can make up for that. If half of `tau` is too little for a
+    learner in each, the small domains come first.
     """
     base, room = workspace.classes_in("train"), tau // 2
     masks = {name: np.zeros(len(classes), bool) for name, classes in base.items()}
+    share = _RANDOM_SHARE * tau / sum(map(len, base.values()))
+    counts = {}
     for name, mask in sorted(masks.items(), key=lambda item: item[1].size):
         if (count := fewest_kept(mask.size)) <= min(room, mask.size):
-            mask[stream("least", workspace.seed, name).permutation(mask.size)[:count]] = True
-            room -= count
+            counts[name], room = count, room - count
+    room += tau - tau // 2 - 1  # The names choose at least one class.
+    for name, count in counts.items():
+        more = min(max(round(share * masks[name].size) - count, 0), room)
+        order, room = (
+            stream("least", workspace.seed, name).permutation(masks[name].size),
+            room - more,
+        )
+        masks[name][order[: count + more]] = True
     return np.concatenate(list(masks.values()))
 
 
