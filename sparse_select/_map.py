@@ -27,5 +27,7 @@ def map_of(points: Points, rows: Array, weights: Array) -> Map:
     shown = np.arange(count)
     if count > most:
         shown = np.random.default_rng(0).choice(count, most, replace=False, shuffle=False)
-    targets, chosen = on_host(points.targets[shown]), on_host(points.candidates[rows])
+    targets, chosen = (
+        np.asarray(on_host(own)) for own in (points.targets[shown], points.candidates[rows])
+    )
     return Map(points.metric, points._headings, shown, targets, weights[shown], chosen)

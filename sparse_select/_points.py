@@ -13,8 +13,10 @@ from ._common.checks import (
     read_only,
     require_all,
     require_exact_floats,
+    require_real,
     stored_copy,
 )
+from ._common.chunks import Chunks, is_chunked
 from ._devices import common_device, is_on_gpu, on_host, use_device
 from ._labels import NO_LABELS, Labels, is_pandas
 
@@ -30,6 +32,7 @@ class Points:
 
     Args:
         candidates: One point a row. The points are copied, and stay on a GPU if they are on one.
+            A Dask array, or a memory map of over 1 GiB, is not copied but read in chunks.
         targets: Points with as many coordinates; by default the candidates themselves.
         metric: `"euclidean"`, `"sqeuclidean"`, `"cosine"` (one minus the cosine), `"manhattan"`, or
             `"great_circle"` (kilometres between latitudes and longitudes in degrees). The default
@@ -123,6 +126,15 @@ def _is_reordered(own: Any, wanted: Any) -> bool:
 def _coordinates(points: Any, name: str, metric: str) -> Array:
     if is_sparse(points):
         raise TypeError(f"{name} must be dense; call its toarray() method, or reduce it first")
+    if is_chunked(points):
+        if points.ndim != 2 or not points.size > 0:
+            raise ValueError(
+                f"{name} must be a matrix with one point a row, but has shape {points.shape}; "
+                "if that is unknown, call its compute_chunk_sizes() method"
+            )
+        require_real(np.empty(0, points.dtype), name)
+        Chunks(points).map(_check_chunk, lambda span: (f"{name}[{span.start}:{span.stop}]", metric))
+        return points
     array = numeric_matrix(points, name, "a matrix with one point a row")
     require_exact_floats(array, name)
     if is_pandas(points, "DataFrame") and array.dtype.kind == "f":  # Joining columns has rounded.
@@ -137,6 +149,10 @@ def _coordinates(points: Any, name: str, metric: str) -> Array:
     if metric == "great_circle":
         _require_degrees(array, name)
     return read_only(array)
+
+
+def _check_chunk(chunk: Array, name: str, metric: str) -> None:
+    _coordinates(chunk, name, metric)
 
 
 def _require_degrees(array: Array, name: str) -> None:
@@ -157,8 +173,8 @@ def _require_degrees(array: Array, name: str) -> None:
 
 def _require_spread(candidates: Array, targets: Array) -> None:
     """Refuse points whose usual distance is so small that its square would vanish."""
-    sample = on_host(targets[:: len(targets) // _SAMPLED + 1]).astype(float)
-    spreads = np.abs(sample - on_host(candidates[len(candidates) // 2])).max(axis=1)
+    sample = np.asarray(on_host(targets[:: len(targets) // _SAMPLED + 1]), float)
+    spreads = np.abs(sample - np.asarray(on_host(candidates[len(candidates) // 2]))).max(axis=1)
     if np.count_nonzero(spreads > _LEAST_SPREAD) < np.count_nonzero(spreads) / 2:
         raise ValueError(
             f"most points are within {_LEAST_SPREAD:g} of each other, which is too close to "

@@ -27,7 +27,7 @@ class Status(StrEnum):
     Attributes:
         OPTIMAL: The proven gap is within `tol`.
         STATIONARY: `solve_pairwise` reached a point that no small step improves.
-        FEASIBLE: `select` ended its search with a subset whose proven gap is wider than `tol`.
+        FEASIBLE: `select` ended its search with a subset that is not proven within `tol`.
         MAX_ITER, TIME_LIMIT: That limit came first. The answer is feasible, and its bound holds.
     """
 
@@ -119,8 +119,8 @@ class Solution:
         )
 
 
-def entries_of(solution: Solution) -> Entries:
-    return solution._entries
+def entries_of(result: "Solution | Selection") -> Entries:
+    return result._entries
 
 
 @dataclass(frozen=True, eq=False, repr=False)

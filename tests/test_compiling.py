@@ -112,6 +112,9 @@ for dtype in np.float32, np.float64, np.int32:
         ss.solve_path(source, penalties=[30, 90], norm=2, tol=0.01)
         ss.solve_pairwise(source, 200.0, 0.1, tol=0.1)
         ss.solve_budget(source, 7, tol=1e-6), ss.solve_budget(source, 90, tol=1e-9)
+    for dimensions, metric in (2, "great_circle"), (3, "manhattan"), (9, "euclidean"):
+        many = ss.Points((80 * rng.random((22_000, dimensions))).astype(dtype), metric=metric)
+        ss.select(many, 30, tol=0.05, exclude=[0])
     for project in ss.project_simplex, ss.project_l1inf_ball, ss.project_max_heap:
         project(x), project(costs.T), project(rng.random((2, 600_000)).astype(dtype))
         project(torch.rand(3, 9, requires_grad=True)).sum().backward()

@@ -1,12 +1,12 @@
 """What every public solver does on the way in and on the way out."""
 
 import math
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from sparse_select_kernels.cpu.runtime.clock import now
 from sparse_select_kernels.cpu.runtime.interrupts import holding_interrupts
 
 from .._common.checks import number, positive_integer
@@ -25,9 +25,7 @@ DEFAULT_MAX_ITER = 1_000_000
 
 
 def deadline_after(time_limit: float | None) -> float:
-    return (
-        math.inf if time_limit is None else time.perf_counter() + number(time_limit, "time_limit")
-    )
+    return math.inf if time_limit is None else now() + number(time_limit, "time_limit")
 
 
 def jobs_for(

@@ -54,7 +54,7 @@ def row_penalties(shape: tuple[int, int], penalty: Any) -> Array:
     return _moderate(non_negative(penalty, "penalty", values.shape, finite=True), "penalty")
 
 
-def _row_mask(rows: Any, name: str, count: int) -> Array:
+def row_mask(rows: Any, name: str, count: int) -> Array:
     indices = np.atleast_1d(list(rows) if isinstance(rows, set | frozenset) else on_host(rows))
     if indices.dtype == bool and indices.shape == (count,):
         return indices.copy()
@@ -75,7 +75,7 @@ def row_limits(
     shape: tuple[int, int], budget: Any, include: Any, exclude: Any
 ) -> tuple[Array, Array, float]:
     """The forced rows, the allowed rows, and the budget."""
-    forced, shut = _row_mask(include, "include", shape[0]), _row_mask(exclude, "exclude", shape[0])
+    forced, shut = row_mask(include, "include", shape[0]), row_mask(exclude, "exclude", shape[0])
     if (both := np.flatnonzero(forced & shut)).size:
         raise ValueError(f"row {both[0]} is in both include and exclude")
     if shut.all():
@@ -95,7 +95,7 @@ def constraint_type(
         raise ValueError(f"norm must be 2 or np.inf, not {norm!r}")
     if norm == 2:
         given = {"weights": weights is not None, "coverage": coverage != 1}
-        given["include"] = _row_mask(include, "include", shape[0]).any()
+        given["include"] = row_mask(include, "include", shape[0]).any()
         if name := next((name for name, is_given in given.items() if is_given), None):
             raise ValueError(f"{name} is not defined for norm=2; use norm=np.inf")
         return TwoNorm

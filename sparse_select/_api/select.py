@@ -5,15 +5,19 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
+from sparse_select_kernels.records import Array
+
 from .._common.checks import positive_integer
-from .._labels import Labels, names_of
+from .._labels import Labels, names_of, row_positions
 from .._map import map_of
 from .._points import Points
+from .._relaxation.duplicates import merge_duplicates
 from .._relaxation.jobs import Model, name_in_errors
-from .._results import Selection
-from .._selection.subset import select_subset
+from .._results import Selection, Solution
+from .._selection.subset import Search, select_subset
 from .arguments import Batch, each
 from .calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, solver_call, warn_if_stopped
+from .model_checks import row_mask, warm_start_of
 from .signatures import Matrices, Matrix, Numbers, RowSet, Seed, SelectKeywords, WarmStart
 
 DEFAULT_SELECT_TOL = 1e-3
@@ -40,9 +44,10 @@ def select(
     tol: float | each = DEFAULT_SELECT_TOL,
     max_iter: int | each = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
-    warm_start: WarmStart = None,
+    warm_start: WarmStart | RowSet = None,
     verbose: bool = False,
     random_state: Seed = 0,
+    prove: bool = True,
 ) -> Selection | list[Selection]:
     """Choose the rows that represent the targets most cheaply, and prove how good they are.
 
@@ -66,9 +71,11 @@ def select(
             subset is `"optimal"` if its own gap is within it too.
         max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem.
         time_limit: Stop, with a `LimitWarning`, this many seconds into the call.
-        warm_start: An earlier `Solution` or `Selection` on costs of the same shape.
+        warm_start: An earlier `Solution` or `Selection` on costs of the same shape, or rows in the
+            forms of `include`, such as another tool's answer. The result is never worse.
         verbose: Show live progress on standard error.
         random_state: Seeds the search: an integer, a NumPy generator, or None for a fresh seed.
+        prove: If False, only search. The status is then `"feasible"`, and the bound may be trivial.
 
     Returns:
         A `Selection`, or a list of them for a batch.
@@ -98,19 +105,35 @@ def select(
         with name_in_errors(batch.place(index)):
             _check_count(model, count)
     seeds = batch.checked(lambda _, value: _seed(value), random_state=random_state)
-    jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
-    earlier = batch.checked(
-        lambda _, value: value.indices if isinstance(value, Selection) else None,
-        warm_start=warm_start,
-    )
+    warm_start = batch.matched(_start_by_position, warm_start, "warm_start")
+    starts = batch.checked(_checked_start, warm_start=warm_start)
+    jobs = jobs_for(batch, models, deadline, tol, max_iter, None)
     selections: list[Selection] = []
     with solver_call(batch, verbose, len(jobs)) as progress:
-        for job, rows, seed, labels in zip(jobs, earlier, seeds, batch.labels, strict=True):
+        for job, (solution, rows), seed, labels in zip(
+            jobs, starts, seeds, batch.labels, strict=True
+        ):
             with name_in_errors(job.place), job.counters.running():
-                selection = select_subset(job, rows, seed, progress)
+                merged, duplicates = merge_duplicates(job._replace(warm_start=solution))
+                selection = select_subset(
+                    merged, Search(earlier_rows=rows, seed=seed, proves=prove), progress
+                )
+                selection = duplicates.selection(selection) if duplicates else selection
             selections.append(_described(selection, job.model, labels))
             progress.solved()
     return warn_if_stopped(selections, batch.is_batch)
+
+
+def _start_by_position(labels: Labels, start: object, name: str) -> object:
+    is_rows = not (start is None or isinstance(start, Selection | Solution))
+    return row_positions(labels, start, name) if is_rows else start
+
+
+def _checked_start(shape: tuple[int, int], start: object) -> tuple[Solution | None, Array | None]:
+    """A start for the relaxation, and rows for the search."""
+    if start is None or isinstance(start, Selection | Solution):
+        return warm_start_of(shape, start), start.indices if isinstance(start, Selection) else None
+    return None, np.flatnonzero(row_mask(start, "warm_start", shape[0]))
 
 
 def _described(selection: Selection, model: Model, labels: Labels) -> Selection:

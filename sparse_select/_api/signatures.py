@@ -37,11 +37,14 @@ class Keywords(TypedDict, total=False):
     tol: float | each
     max_iter: int | each
     time_limit: float | None
-    warm_start: WarmStart
     verbose: bool
 
 
-class SolverKeywords(Keywords, total=False):
+class PairwiseKeywords(Keywords, total=False):
+    warm_start: WarmStart
+
+
+class SolverKeywords(PairwiseKeywords, total=False):
     coverage: float | each
 
 
@@ -49,6 +52,9 @@ class PathKeywords(SolverKeywords, total=False):
     norm: float | each
 
 
-class SelectKeywords(SolverKeywords, total=False):
+class SelectKeywords(Keywords, total=False):
+    coverage: int | each
+    warm_start: WarmStart | RowSet
+    prove: bool
     penalty: Numbers | None
     random_state: Seed

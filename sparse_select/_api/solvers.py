@@ -13,10 +13,10 @@ from .._results import Solution
 from .arguments import Batch, each
 from .calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, solver_call, warn_if_stopped
 from .signatures import (
-    Keywords,
     Matrices,
     Matrix,
     Numbers,
+    PairwiseKeywords,
     PathKeywords,
     RowSet,
     SolverKeywords,
@@ -164,11 +164,11 @@ def solve_penalized(
 
 @overload
 def solve_pairwise(
-    costs: Matrix, penalty: Numbers, pair_penalty: Numbers, **keywords: Unpack[Keywords]
+    costs: Matrix, penalty: Numbers, pair_penalty: Numbers, **keywords: Unpack[PairwiseKeywords]
 ) -> Solution: ...
 @overload
 def solve_pairwise(
-    costs: Matrices, penalty: Numbers, pair_penalty: Numbers, **keywords: Unpack[Keywords]
+    costs: Matrices, penalty: Numbers, pair_penalty: Numbers, **keywords: Unpack[PairwiseKeywords]
 ) -> list[Solution]: ...
 def solve_pairwise(
     costs: Matrix | Matrices,

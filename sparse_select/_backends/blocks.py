@@ -38,6 +38,16 @@ def in_blocks(
     )
 
 
+def in_turn(
+    run: Callable[[int, int], Result], length: int, work: float, *, largest: float
+) -> list[Result]:
+    """`in_blocks`, one block after another, for a `run` that is parallel by itself."""
+    step = int(length * min(largest / max(work, 1), 1)) or 1
+    return map_in_order(
+        lambda first: run(first, min(first + step, length)), range(0, max(length, 1), step), 1
+    )
+
+
 def joined(parts: list[Record]) -> Record:
     """Concatenate, field by field, the named tuples of arrays that blocks returned."""
     if len(parts) == 1:

@@ -13,7 +13,7 @@ from .base import Backend, Result
 _ASSIGNMENT_WORK_PER_PAIR = 15.0
 
 
-class _Cpu:
+class Cpu:
     speed = 1.0
     round_work = 3e5
     iteration_work = 0.0
@@ -54,4 +54,4 @@ class _Cpu:
         return blocks.joined(blocks.in_blocks(run, width, work))
 
 
-CPU: Backend = _Cpu()
+CPU: Backend = Cpu()

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import cupy
 
-from sparse_select_kernels.cpu.runtime.interrupts import deliver_interrupts
 from sparse_select_kernels.cuda import launch
 from sparse_select_kernels.cuda.solver import admm, assignment, lists, scans, swaps
 
 from .base import Backend, Result
+from .blocks import in_turn
 
 _BYTES_PER_KEPT_PAIR = 64  # Leaves room to join blocks, and for the screens.
 
@@ -43,11 +43,7 @@ class _Gpu:
     def in_blocks(
         self, run: Callable[[int, int], Result], length: int, work: float, *, largest: float = 5e9
     ) -> list[Result]:
-        step, results = int(length * min(largest / max(work, 1), 1)) or 1, []
-        for first in range(0, max(length, 1), step):
-            deliver_interrupts()
-            results.append(run(first, min(first + step, length)))
-        return results
+        return in_turn(run, length, work, largest=largest)
 
 
 GPU: Backend = _Gpu()

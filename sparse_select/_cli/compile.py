@@ -17,6 +17,7 @@ from .._api.signatures import Matrix
 from .._api.solvers import solve_budget, solve_pairwise, solve_penalized
 from .._points import Points
 from .._projections.arrays import label_heap_blocks
+from .._relaxation.tuning import LARGE_WIDTH
 from .._tree import Tree
 
 _TYPES = np.float32, np.float64
@@ -88,3 +89,5 @@ def _points() -> None:
     for dimensions, own_type, target_type in product((2, 8), _TYPES, _TYPES):
         points = np.random.default_rng(0).random((600, dimensions))
         select(Points(points.astype(own_type), points.astype(target_type)), 5, tol=0.1)
+        many = np.random.default_rng(0).random((LARGE_WIDTH + 1, dimensions))
+        select(Points(points.astype(own_type), many.astype(target_type)), 40, tol=0.1)

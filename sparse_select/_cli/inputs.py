@@ -91,7 +91,7 @@ _data_options = _all_of(
     click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook."),
     click.option("--candidates-sheet", metavar="NAME", help="The same, for --candidates."),
     click.option("--key", help="The array to read from a .npz or .mat file."),
-    click.option("--threads", type=click.IntRange(1), help="[default: all CPUs]"),
+    click.option("--threads", type=click.IntRange(1), help="[default: the usable CPUs]"),
 )
 penalty_option = click.option(
     "--penalty",

@@ -58,7 +58,11 @@ class Announcement(Progress):
         self._reading = data.reading if verbose or not as_json else None
         self._as_json, self._bar = as_json, Bar(1) if verbose else Progress()
 
+    def blocks_begun(self, done: int, total: int) -> None:
+        self._bar.blocks_begun(done, total)
+
     def started(self) -> None:
+        self._bar.started()
         if self._reading:
             print_reading(self._reading, err=self._as_json)
 

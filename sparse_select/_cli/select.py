@@ -1,13 +1,19 @@
 """`sparse-select select`."""
 
-from collections.abc import Callable
+import signal
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
+from sparse_select_kernels.cpu.runtime.clock import hurry
+
 from .._api.select import DEFAULT_SELECT_TOL
 from .._api.select import select as select_rows
+from .._common.errors import LimitWarning
 from .data import Data
 from .inputs import device_option, json_option, keyword_options, penalty_option, takes_data
 from .output import output_option
@@ -22,6 +28,7 @@ from .report import Announcement, print_selection
 @penalty_option
 @click.option("--tol", default=DEFAULT_SELECT_TOL, show_default=True, help="The gap to aim for.")
 @click.option("--seed", "random_state", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--prove/--no-prove", default=True, help="Whether to prove a bound, or only search.")
 @keyword_options
 @device_option
 @output_option
@@ -44,7 +51,12 @@ def select(
     data = read()
     plan = Plan(data, output) if output else None
     keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
-    selection = select_rows(data.costs_on(device), **data.resolved(keywords))
+    with _hurried_by_ctrl_c() as interrupts:
+        selection = select_rows(data.costs_on(device), **data.resolved(keywords))
+    if interrupts:  # No file is written, lest a rough plan replace a finished one.
+        click.echo("interrupted; this is the best subset so far", err=True)
+        print_selection(selection, data, as_json)
+        raise click.Abort
     try:  # The files come first, as a closed pipe would end the program.
         if plan:
             plan.write_selection(selection)
@@ -52,3 +64,24 @@ def select(
             write_plot(selection, data, plot)
     finally:
         print_selection(selection, data, as_json)
+
+
+@contextmanager
+def _hurried_by_ctrl_c() -> Iterator[list[int]]:
+    """A first Ctrl-C acts as a time limit, and is noted in the list. A second stops at once."""
+    interrupts: list[int] = []
+
+    def handle(number: int, frame: object) -> None:
+        if interrupts:
+            raise KeyboardInterrupt
+        interrupts.append(number)
+        warnings.simplefilter("ignore", LimitWarning)
+        hurry()
+
+    earlier = signal.signal(signal.SIGINT, handle)
+    try:
+        with warnings.catch_warnings():
+            yield interrupts
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+        hurry(False)

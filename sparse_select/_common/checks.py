@@ -137,7 +137,7 @@ def non_negative(value: ArrayLike, name: str, shape: tuple[int, ...], *, finite:
 
 def read_only(array: Array) -> Array:
     """Return a view that cannot be written through. CuPy has no such thing."""
-    if not isinstance(array, np.ndarray):
+    if not (isinstance(array, np.ndarray) and array.flags.writeable):
         return array
     view = array.view()
     view.flags.writeable = False

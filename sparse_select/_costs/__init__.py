@@ -1,6 +1,5 @@
 """Cost sources: the only code that touches costs. `base` says what each must do."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,13 @@ from .._common.checks import (
     stored_copy,
     stored_type,
 )
+from .._common.chunks import is_dask
 from .._devices import is_on_gpu
 from .._points import Points
 from .base import CostSource
 from .dense import DenseCosts
-from .distances import Distances
+from .distances import Distances, distances_of
+from .geometry import geometry_of
 from .points import PointCosts
 from .sparse import SparseCosts
 
@@ -35,7 +36,7 @@ def checked_costs(costs: Any) -> Points | CostSource:
     if type(costs) is not np.ndarray:
         if is_sparse(costs):
             return SparseCosts(costs)
-        if (dask := sys.modules.get("dask.array")) and isinstance(costs, dask.Array):
+        if is_dask(costs):
             from .dask import DaskCosts
 
             return DaskCosts(costs)
@@ -62,19 +63,12 @@ def _dense(values: Array) -> DenseCosts:
     return DeviceMatrix(values)
 
 
-def source_for(costs: Points | CostSource) -> CostSource:
+def source_for(costs: Points | Distances | CostSource) -> CostSource:
     """The source of `checked_costs`. That of points holds memory, so drop it after use."""
-    if not isinstance(costs, Points):
+    if isinstance(costs, CostSource):
         return costs
-    distances = _distances(costs)
-    if costs.shape[0] * costs.shape[1] > _ONE_BLOCK:
-        return PointCosts(costs.shape, distances)
-    return _dense(distances.of_rows(np.arange(costs.shape[0])))
-
-
-def _distances(points: Points) -> Distances:
-    if not is_on_gpu(points.candidates):
-        return Distances(points)
-    from .cuda_distances import DeviceDistances
-
-    return DeviceDistances(points)
+    distances = distances_of(geometry_of(costs)) if isinstance(costs, Points) else costs
+    rows, width = distances.geometry.shape
+    if rows * width > _ONE_BLOCK:
+        return PointCosts(distances)
+    return _dense(distances.of_rows(np.arange(rows)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -9,43 +10,70 @@ from sparse_select_kernels import constants
 from sparse_select_kernels.cpu.distances import measure
 from sparse_select_kernels.records import Array, Pairs
 
+from .._backends.base import Backend
 from .._backends.blocks import in_blocks
 from .._backends.cpu import CPU
 from .._common.checks import read_only
-from .._points import Points
-from .screens import Boxes, Products
+from .._common.chunks import Chunks
+from .._devices import is_on_gpu
+from .geometry import Geometry
+from .screens import Boxes, Products, centre_and_exponent
 
-_FORMS = {
-    "euclidean": constants.EUCLIDEAN,
-    "sqeuclidean": constants.SQUARED,
-    "cosine": constants.HALF_SQUARED,  # Of unit vectors, which keeps small angles accurate.
-    "manhattan": constants.MANHATTAN,
-    "great_circle": constants.ARC,  # Of unit vectors too: chords order pairs as arcs do.
-}
 _FEW_AXES = 5
-_BYTES_PER_COORDINATE = 16
 
 
 class Distances:
-    backend = CPU
+    backend: Backend = CPU
 
-    def __init__(self, points: Points) -> None:
-        self._form, self.is_square = _FORMS[points.metric], points.targets is points.candidates
-        size = points.candidates.size + (0 if self.is_square else points.targets.size)
-        self.backend.require_memory(_BYTES_PER_COORDINATE * size, "working on the points")
-        preparations = {"cosine": _unit_vectors, "great_circle": _on_unit_sphere}
-        prepare = preparations.get(points.metric, lambda array: array)
-        self._candidates = read_only(prepare(points.candidates))
-        self._targets = self._candidates if self.is_square else read_only(prepare(points.targets))
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry, self._form = geometry, geometry.form
+        self._candidates, self._targets = (
+            read_only(cast(Array, geometry.candidates)),
+            read_only(cast(Array, geometry.targets)),
+        )
         self.pair_work = 3 + 0.2 * self._targets.shape[1]
         self._is_squared = self._form != constants.MANHATTAN
         self._suits_products = self._is_squared and self._targets.shape[1] > _FEW_AXES
 
     @cached_property
+    def _frame(self) -> tuple[Array, int]:
+        return centre_and_exponent(self._candidates, self._targets)
+
+    @cached_property
     def screens(self) -> Boxes | Products:
         if self._suits_products:
-            return Products(self._candidates, self._targets)
-        return Boxes(self._candidates, self._targets, self._is_squared)
+            return Products(self._targets, self._frame)
+        return Boxes(self._targets, self._is_squared, self.geometry.is_ordered)
+
+    def between(self, geometry: Geometry) -> "Distances":
+        """The distances among other points on the host, which lie within the hull of ours."""
+        other = distances_of(geometry)
+        if type(other) is type(self) is Distances:  # What we have prepared suits them too.
+            if self._suits_products:
+                other._frame = self._frame
+            if geometry.targets is self.geometry.targets:
+                other.screens = self.screens
+        return other
+
+    def nearest(self, points: Array) -> tuple[Array, Array]:
+        """For each target, the place of about the nearest of `points`, and the distance to it."""
+        places = self.screens.nearest(points)
+        return places, self.measure_each(points, places)
+
+    def measure_each(self, points: Array, places: Array) -> Array:
+        """Target j's distance to `points[places[j]]`."""
+        out, points = np.empty(places.size), read_only(points)
+
+        def run(first: int, last: int) -> None:
+            span = slice(first, last)
+            measure.measure_each(points, places[span], self._targets[span], self._form, out[span])
+
+        in_blocks(run, places.size, self.pair_work * places.size)
+        return out
+
+    @property
+    def work_per_entry(self) -> float:
+        return self.screens.work_per_entry
 
     def of_rows(self, rows: Array) -> Array:
         return self._measure_all(rows, self._targets, self._form)
@@ -74,33 +102,39 @@ class Distances:
     def under(self, limits: Array) -> Callable[[Array], Pairs]:
         """A function from rows to all their pairs under `limits`, and a few others."""
         columns = self.screens.order[limits[self.screens.order] > 0]
-        radii = np.minimum(limits[columns], 1e150)
+        return self._measure_within(columns, self.radii(limits[columns]))
+
+    def radii(self, limits: Array) -> Array:
+        """The straight distances at which costs reach `limits`; squared, except for Manhattan."""
+        limits = np.minimum(limits, 1e150)
         if self._form == constants.ARC:  # chord = 2 sin(arc / diameter), with room for rounding
-            half_angles = np.minimum(radii / constants.EARTH_DIAMETER, np.pi / 2)
-            radii = (2 * (1 + 1e-12) * np.sin(half_angles)) ** 2
-        elif self._form == constants.EUCLIDEAN:
-            radii = radii**2
-        elif self._form == constants.HALF_SQUARED:
-            radii = 2 * radii
-        return self._measure_within(columns, radii)
+            half_angles = np.minimum(limits / constants.EARTH_DIAMETER, np.pi / 2)
+            return (2 * (1 + 1e-12) * np.sin(half_angles)) ** 2
+        if self._form == constants.EUCLIDEAN:
+            return limits**2
+        return 2 * limits if self._form == constants.HALF_SQUARED else limits
 
     def _measure_within(self, columns: Array, radii: Array) -> Callable[[Array], Pairs]:
-        """`radii` are squared, unless the metric is Manhattan."""
         if not columns.size:
             return lambda rows: Pairs(np.zeros(rows.size, np.int64), columns, np.zeros(0))
         screen = self.screens.within(columns, radii)
         return lambda rows: measure.measure_marked(
-            self._candidates, rows, self._targets, columns, screen(rows), self._form
+            self._candidates,
+            rows,
+            self._targets,
+            columns,
+            screen(self._candidates.take(rows, axis=0)),
+            self._form,
         )
 
 
-def _unit_vectors(points: Array) -> Array:
-    units = points / np.abs(points).max(axis=1, keepdims=True).astype(float)  # Lest squares vanish.
-    units /= np.sqrt((units * units).sum(axis=1, keepdims=True))
-    return units
+def distances_of(geometry: Geometry) -> Distances:
+    if isinstance(geometry.candidates, Chunks) or isinstance(geometry.targets, Chunks):
+        from .chunked import ChunkedDistances
 
+        return ChunkedDistances(geometry)
+    if is_on_gpu(geometry.candidates):
+        from .cuda_distances import DeviceDistances
 
-def _on_unit_sphere(degrees: Array) -> Array:
-    latitude, longitude = np.radians(degrees.astype(float)).T
-    ring = np.cos(latitude)
-    return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=1)
+        return DeviceDistances(geometry)
+    return Distances(geometry)

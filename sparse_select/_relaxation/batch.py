@@ -12,10 +12,10 @@ from .._backends.cpu import CPU
 from .._costs.dense import DenseCosts
 from .._results import Checkpoint, Entries, Solution, Status
 from . import tuning
-from .cover import find_cover
+from .coarse_to_fine import relaxation_for
+from .duplicates import merge_duplicates
 from .jobs import Job, name_in_errors
 from .progress import Progress
-from .relaxation import Relaxation
 
 
 def solve_all(jobs: Sequence[Job], progress: Progress) -> list[Solution]:
@@ -31,13 +31,10 @@ def solve_all(jobs: Sequence[Job], progress: Progress) -> list[Solution]:
 
 def _solve_one(job: Job, progress: Progress) -> Solution:
     with name_in_errors(job.place), job.counters.running():
-        problem, warm_start = job.model.problem(), job.warm_start
-        progress.started()
-        cover = find_cover(
-            problem, job.stop, job.counters, warm_start.levels if warm_start else None
-        )
-        relaxation = Relaxation(problem, job.counters, progress, warm_start, cover)
-        return relaxation.solution(job.stop.tol, relaxation.run(job.stop))
+        job, duplicates = merge_duplicates(job)
+        relaxation = relaxation_for(job, progress)
+        solution = relaxation.solution(job.stop.tol, relaxation.run(job.stop))
+        return duplicates.solution(solution) if duplicates else solution
 
 
 def _small_costs(job: Job) -> DenseCosts | None:

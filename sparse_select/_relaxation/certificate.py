@@ -52,9 +52,10 @@ class Certificate:
         least = lagrangian(penalty, coverage, levels, prices, gains)
         return least - self.lower <= tol * (self.upper - self.floor)
 
-    def offer_prices(self, prices: Array) -> Array:
-        """Price the whole matrix, and return each row's gain."""
-        gains = self._constraint.gains(self._problem, prices)
+    def offer_prices(self, prices: Array, gains: Array | None = None) -> Array:
+        """Price the whole matrix, unless upper bounds on the `gains` are given, and return them."""
+        if gains is None:
+            gains = self._constraint.gains(self._problem, prices)
         bound, prices = self._constraint.prove(self._problem, prices, gains)
         if bound.value > self.lower:
             self.lower, self._rounding = bound.value, bound.rounding
@@ -89,7 +90,7 @@ class Certificate:
         return Checkpoint(counters.iterations, counters.seconds, objective, bound)
 
     def solution(self, status: Status, history: Sequence[Checkpoint]) -> Solution:
-        problem, terms, entries = self._problem, self._problem.terms, self.entries
+        problem, entries = self._problem, self.entries
         objective, bound, floor = problem.in_user_units(self.upper, self.lower, self.floor)
         return Solution(
             status=status,
@@ -98,7 +99,7 @@ class Certificate:
             lower_bound=bound,
             floor=floor,
             gap=self.gap,
-            prices=(self.prices + terms.weight * terms.offset)[: problem.width],
+            prices=problem.user_prices(self.prices),
             n_iter=history[-1].iteration,
             seconds=history[-1].seconds,
             history=tuple(history),

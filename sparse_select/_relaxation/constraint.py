@@ -60,6 +60,10 @@ class RowConstraint:
         """With the rows of these masks forced open, and shut."""
         return type(self)(self.penalty, self.forced | include, self.allowed & ~exclude, self.budget)
 
+    def on_rows(self, rows: Array) -> Self:
+        """For a problem that has only `rows`, which hold the forced ones."""
+        return type(self)(self.penalty[rows], self.forced[rows], self.allowed[rows], self.budget)
+
     def terms_of(self, rows: Array) -> RowTerms:
         """The terms of some rows, which hold the forced ones."""
         return self.row_terms._replace(penalty=self.penalty[rows], forced=self.forced[rows])
@@ -77,6 +81,15 @@ class RowConstraint:
     def prove(self, problem: "Problem", prices: Array, gains: Array) -> tuple[Bound, Array]:
         """The bound on the whole problem that `prices` lead to, and the prices that prove it."""
         return self.bound(problem.terms.coverage, prices, gains, self.rows), prices
+
+    def deciding_rows(self, gains: Array, spare: int) -> Array:
+        """The rows whose gains make up the bound, and `spare` more that come next."""
+        profits = gains - self.penalty
+        rows = np.flatnonzero((profits > 0) & self.allowed & ~self.forced)
+        if rows.size > (count := self.row_terms.budget + spare):
+            count = math.ceil(count)
+            rows = rows[np.argpartition(-profits[rows], count - 1)[:count]]
+        return np.union1d(rows, np.flatnonzero(self.forced))
 
     # Feasible points
 

@@ -38,6 +38,7 @@ def find_cover(
     free_pairs = problem.terms._replace(weight=np.zeros_like(problem.terms.weight))
     count_rows = RowConstraint(np.ones(problem.row_count), constraint.forced, constraint.allowed)
     covering = Relaxation(Problem(problem.source, free_pairs, count_rows), counters, Progress())
+    covering.begin(stop.deadline)
     certificate, rounding = covering.certificate, tuning.BUDGET_ROUNDING * budget
     if known is not None:
         certificate.offer_as_they_are(np.maximum(known * constraint.allowed, constraint.forced))

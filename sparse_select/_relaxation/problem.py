@@ -7,6 +7,7 @@ Inside, costs are excess costs: each column's cheapest is subtracted, and its we
 Prices and objectives are in those units too, until `in_user_units`.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -19,6 +20,7 @@ from sparse_select_kernels.records import Array, Assignment, ColumnTerms, Pairs
 from .._backends.base import Result
 from .._common.errors import InfeasibleError
 from .._costs.base import CostSource
+from . import tuning
 from .constraint import RowConstraint
 
 _ROUNDED_DOWN = 1 - 2.0**-50
@@ -88,9 +90,24 @@ class Problem:
     def sum_gains(self, prices: Array, *, squares: bool) -> Array:
         """Each row's sum of `max(price - cost, 0)`, or of its squares; 0 for an excluded row."""
         sums = np.zeros(self.row_count)
-        parts = self.map_rows(self.backend.price_rows, self.rows, prices, prices, squares)
-        sums[self.rows] = np.concatenate(parts)
+        sums[self.rows] = self.gains_of(self.rows, prices, squares)
         return sums
+
+    def gains_of(self, rows: Array, prices: Array, squares: bool = False) -> Array:
+        return np.concatenate(self.map_rows(self.backend.price_rows, rows, prices, prices, squares))
+
+    def excess_prices(self, prices: Array) -> Array:
+        """From the user's units, and within the ceilings."""
+        return np.clip(
+            self.padded(prices) - self.terms.weight * self.terms.offset, 0.0, self.ceiling
+        )
+
+    def user_prices(self, prices: Array) -> Array:
+        return (prices + self.terms.weight * self.terms.offset)[: self.width]
+
+    def first_deadline(self, deadline: float) -> float:
+        """When a first answer is due. A small problem gets a good one in any case."""
+        return deadline if self.pass_work > tuning.QUICK_PASS_WORK else math.inf
 
     def pairs(self, rows: Array, caps: Array) -> Pairs:
         """The pairs of `rows` that cost less than their column's cap."""

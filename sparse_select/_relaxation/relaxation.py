@@ -5,10 +5,12 @@ set of rows and pairs, and then prices the whole matrix. That gives a bound, and
 the next working set needs. This is column generation, with ADMM in place of the simplex method.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
+from sparse_select_kernels.cpu.runtime.clock import until
 from sparse_select_kernels.records import Array
 
 from .._results import Checkpoint, Solution, Status
@@ -18,7 +20,7 @@ from .certificate import Certificate
 from .polish import PolishPhase
 from .problem import Problem
 from .progress import Progress
-from .start import first_iterate
+from .start import Start, first_iterate, first_levels
 from .stopping import Counters, Stop
 
 
@@ -30,36 +32,57 @@ class Relaxation:
         problem: Problem,
         counters: Counters,
         progress: Progress,
-        warm_start: Solution | None = None,
+        start: Start | None = None,
         cover: Array | None = None,
+        deadline: float = math.inf,
     ) -> None:
-        """Find a first feasible point and a first bound. `cover` is from `find_cover`."""
-        self._problem, self._counters, self._progress = problem, counters, progress
+        """Find a first feasible point. `cover` is from `find_cover`."""
+        self.problem, self.counters, self._progress = problem, counters, progress
         self.certificate = Certificate(problem, cover)
-        self._iterate = first_iterate(problem, self.certificate, warm_start)
-        self._admm = AdmmPhase(problem, self.certificate, counters, self._iterate)
-        self._polish = PolishPhase(problem, self.certificate, counters, self._iterate, self._admm)
-        self._gap_to_halve, self._rounds_without_halving, self._rounds_unassigned = 1.0, 0, 0
         self.history: list[Checkpoint] = []
-        self._record()
+        self.rounds = 0
+        self._start, self._has_begun = start, False
+        self._first_levels = first_levels(problem, start, deadline)
+        self.certificate.offer_levels(self._first_levels)
 
     @property
     def levels(self) -> Array:
         """Those of the last iterate, which need not be feasible."""
-        return self._iterate.levels
+        return self._iterate.levels if self._has_begun else self._first_levels
+
+    def begin(self, deadline: float) -> None:
+        """Find a first bound, unless that has been done, or `deadline` comes first."""
+        if self._has_begun:
+            return
+        problem, certificate, counters = self.problem, self.certificate, self.counters
+        with until(problem.first_deadline(deadline)):
+            self._iterate = first_iterate(problem, certificate, self._first_levels, self._start)
+            self._admm = AdmmPhase(problem, certificate, counters, self._iterate)
+            self._polish = PolishPhase(problem, certificate, counters, self._iterate, self._admm)
+            self._gap_to_halve, self._rounds_without_halving, self._rounds_unassigned = 1.0, 0, 0
+            self._has_begun = True
+            self._record()
 
     def run(self, stop: Stop, is_enough: Callable[[], bool] = lambda: False) -> Status | None:
         """Go on until the gap is `stop.tol` or `is_enough()`, or return the limit that ends it."""
         while self.certificate.gap > stop.tol and not is_enough():
-            if limit := stop.limit_reached(self._counters):
+            if limit := stop.limit_reached(self.counters):
                 return limit
-            self._solve_working_set(stop)
-            self._raise_lower_bound()
-            self._rounds_unassigned += 1
-            if self._upper_bound_is_due(stop):
-                self._lower_upper_bound()
-            self._record()
+            with until(self.problem.first_deadline(stop.deadline)):
+                self._round(stop, is_enough)
+                self.rounds += 1
         return None
+
+    def _round(self, stop: Stop, is_enough: Callable[[], bool]) -> None:
+        if not self._has_begun:
+            self.begin(stop.deadline)
+            return
+        self._solve_working_set(stop)
+        self._raise_lower_bound()
+        self._rounds_unassigned += 1
+        if self._upper_bound_is_due(stop):
+            self._lower_upper_bound()
+        self._record()
 
     def _solve_working_set(self, stop: Stop) -> None:
         """Renew the working set, and improve the iterate on it: by ADMM, or by the polish."""
@@ -86,7 +109,7 @@ class Relaxation:
         return certificate.gap > stop.tol and (
             self._rounds_unassigned >= tuning.ASSIGN_EVERY
             or self._polish.is_running
-            or stop.limit_reached(self._counters) is not None
+            or stop.limit_reached(self.counters) is not None
             or certificate.may_close_gap(iterate.levels, iterate.prices, iterate.gains, stop.tol)
         )
 
@@ -95,18 +118,22 @@ class Relaxation:
         self._rounds_unassigned = 0
         self.certificate.offer_levels(levels, caps)
         is_nearly_whole = np.abs(levels - np.round(levels)).max() < tuning.NEARLY_WHOLE
-        if is_nearly_whole and self._problem.constraint.is_linear:
+        if is_nearly_whole and self.problem.constraint.is_linear:
             self.certificate.offer_levels(levels, caps, snap=tuning.NEARLY_WHOLE)
 
     def _record(self) -> None:
-        self.history.append(self.certificate.checkpoint(self.certificate.upper, self._counters))
+        self.history.append(self.certificate.checkpoint(self.certificate.upper, self.counters))
         self._progress.checkpoint(self.history[-1], self.certificate.gap)
 
     def solution(self, tol: float, limit: Status | None) -> Solution:
         """`limit` is what the last `run` returned."""
         certificate = self.certificate
-        now = certificate.checkpoint(certificate.upper, self._counters)
-        if now.objective < self.history[-1].objective:  # A subset was offered since.
+        now = certificate.checkpoint(certificate.upper, self.counters)
+        if (
+            not self.history
+            or now.objective < self.history[-1].objective
+            or now.lower_bound > self.history[-1].lower_bound
+        ):
             self.history.append(now)
-        status = limit if limit and certificate.gap > tol else Status.OPTIMAL
+        status = Status.OPTIMAL if certificate.gap <= tol else limit or Status.FEASIBLE
         return certificate.solution(status, self.history)

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sparse_select_kernels.cpu.runtime.clock import is_past
+
 from .._results import Status
 
 
@@ -35,10 +37,10 @@ class Stop(NamedTuple):
 
     tol: float
     max_iter: int
-    deadline: float  # On the clock of `time.perf_counter`.
+    deadline: float  # On the clock of `clock.now`.
 
     def is_late(self) -> bool:
-        return time.perf_counter() >= self.deadline
+        return is_past(self.deadline)
 
     def iterations_left(self, counters: Counters) -> int:
         return self.max_iter - counters.iterations

@@ -1,5 +1,7 @@
 """The tuning constants of the relaxation. Work is in rough nanoseconds, never read from a clock."""
 
+QUICK_PASS_WORK = 2e6  # With passes this quick, time is checked only between rounds.
+
 # The greedy start.
 GREEDY_SWEEPS = 3  # The most times that it reads a row.
 GREEDY_WORK, GREEDY_BATCH_WORK = 2e9, 3e8
@@ -67,3 +69,26 @@ JOBS_PER_LAUNCH = 16_384
 # The pairwise problem.
 ENUMERATED_ROWS = 12
 HULL_STEPS = 200
+
+# From coarse to fine. A cluster is the targets of one open row.
+LARGE_WIDTH = 20_000  # Problems with no more targets are solved as they are.
+ALL_TARGETS_SHARE = 0.6  # Merging or sampling to more than this share of the targets does not pay.
+LEAST_TARGETS = 4000
+ROWS_PER_MEAN, SAMPLE_PER_MEAN, MEANS_ROUNDS = 3, 30, 3
+TARGETS_PER_CLUSTER, FIRST_ROWS_PER_CLUSTER, LEAST_FIRST_ROWS = 25, 16, 300  # For a first subset.
+ROWS_PER_SMALL_CLUSTER = 6  # In many dimensions, where each row costs a pass over the targets.
+LEAST_CLUSTER_SIZE = 200  # Smaller clusters leave the relaxation nothing to merge.
+FIRST_CELLS_PER_CLUSTER, LEAST_CELLS, CELL_GROWTH = 30, 1500, 3
+CELLS_TIMES_TOL, LATER_CELL_GROWTH = 1.2, 2.0
+CARRIED_LEVEL = 0.005  # Lower levels are not carried into the next stage.
+NEAR_COPIES = 300  # Targets in a cluster.
+ROWS_PER_CELL, ALL_ROWS_SHARE = 0.4, 0.5
+MOST_CELLS_TO_SEARCH = 450  # For each cluster. Finer cells show a search nothing new.
+ROW_SHARES, ROW_STAGE_TOLS = (0.02, 0.08), (0.02, 0.0)  # The stages in many dimensions.
+SAMPLED_PER_CLUSTER, SAMPLED_SHARES = 40, (0.01, 0.06)  # Targets on which all rows are priced.
+STAGE_TOL_SHARE = 0.5  # A stage is solved to this share of tol,
+STAGE_TOL = 0.4  # or to this over its cells for each cluster.
+LOWERING_ACCURACY = 0.5  # Also over the cells for each cluster.
+MOST_LOWERED_SHARE = 0.2
+ROWS_FOR_BUDGET_PRICE = 64
+GAP_DOUBT = 1.1  # How far off an estimate of the gap may be.

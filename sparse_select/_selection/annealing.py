@@ -10,6 +10,7 @@ import numpy as np
 
 from sparse_select_kernels.records import Array
 
+from .._relaxation.coarsening import is_large
 from .._relaxation.problem import Problem
 from .._relaxation.stopping import Stop
 from . import tuning
@@ -41,7 +42,7 @@ class Annealing:
         temperature = self._first_temperature()
         affordable = tuning.FIRST_WORK_SHARE * self._usual_work / trial_work(near.instance)
         length = min(tuning.FIRST_SWEEPS * self._trial_rows().size, affordable)
-        while best.gap and not self._stop.is_late() and self._trial_rows().size:
+        while not self._is_good_enough() and not self._stop.is_late() and self._trial_rows().size:
             cost_before, work_before = best.cost, near.work
             ends = self._generation(temperature, int(length) + 1)
             temperature *= tuning.HEATS[ends.argmin()]
@@ -56,8 +57,13 @@ class Annealing:
             length *= growth
         self._scan()
 
+    def _is_good_enough(self) -> bool:
+        """A small problem is searched beyond `tol`, as that takes only a moment."""
+        return self._best.gap <= (self._stop.tol if is_large(self._best.problem) else 0.0)
+
     def _scan(self) -> None:
-        self._near.scan(tuning.SCAN_WORK_SHARE * self._usual_work, self._stop.deadline)
+        if not self._is_good_enough():
+            self._near.scan(tuning.SCAN_WORK_SHARE * self._usual_work, self._stop.deadline)
 
     def _generation(self, temperature: float, length: int) -> Array:
         """Returns the costs at which its chains from fresh roundings ended."""
@@ -112,9 +118,7 @@ class Annealing:
     def _first_temperature(self) -> float:
         if self._best.cost == np.inf:
             return tuning.COVERING_HEAT * self._near.caps.prohibitive
-        rises = self._near.best_chain().uphill_changes()
-        rank = int(tuning.FIRST_HEAT * max(self._best.chosen.sum(), tuning.LEAST_EXEMPLARS))
-        return rises[min(rank, rises.size - 1)] if rises.size else 0.0
+        return self._near.best_chain().temperature()
 
     def _count_progress(self, cost_before: float, ends: Array) -> None:
         best = self._best

@@ -6,13 +6,13 @@ exp(-d / T), which is the Metropolis rule at the temperature T.
 """
 
 import operator
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from sparse_select_kernels.cpu.runtime.clock import is_past
 from sparse_select_kernels.cpu.runtime.threads import map_in_order
 from sparse_select_kernels.cpu.swaps.anneal import move_changes, sweep
 from sparse_select_kernels.cpu.swaps.crossover import differing_regions
@@ -61,10 +61,12 @@ class Chain:
         """How many moves would change nothing."""
         return int((np.abs(move_changes(self.instance, self.at_best())) <= _TIE * self.least).sum())
 
-    def uphill_changes(self) -> Array:
-        """What the moves that make things worse would add, from the least on."""
+    def temperature(self) -> float:
+        """One at which a fair share of the subset has a move that would be accepted."""
         changes = move_changes(self.instance, self.at_best())
-        return np.sort(changes[(changes > _TIE * self.least) & (changes < np.inf)])
+        rises = np.sort(changes[(changes > _TIE * self.least) & (changes < np.inf)])
+        rank = int(tuning.FIRST_HEAT * max(self.best_mask.sum(), tuning.LEAST_EXEMPLARS))
+        return rises[min(rank, rises.size - 1)] if rises.size else 0.0
 
 
 class Schedule(NamedTuple):
@@ -93,7 +95,7 @@ def _walk_all(
             partial(chain.walk, *trials_at(index, times)) for index, chain in enumerate(chains)
         ]
         map_in_order(operator.call, walks, threads)
-        if time.perf_counter() >= deadline:
+        if is_past(deadline):
             break
 
 
@@ -101,7 +103,7 @@ def descend(chains: list[Chain], rows: Array, deadline: float) -> None:
     """From each chain's best subset, take the improving moves of `rows` until none is left."""
     for chain in chains:
         chain.at_best()
-    while chains and time.perf_counter() < deadline:
+    while chains and not is_past(deadline):
         before = [chain.least for chain in chains]
         _walk_all(chains, rows.size, lambda _, times: (rows[times], np.zeros(times.size)), deadline)
         chains = [chain for chain, was in zip(chains, before, strict=True) if chain.least < was]

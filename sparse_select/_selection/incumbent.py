@@ -34,11 +34,15 @@ class Incumbent:
         A subset is also a feasible point of the relaxation, so the certificate sees it too.
         """
         cost = self.certificate.offer_as_they_are(chosen.astype(float), caps)[0]
+        self.keep(chosen, cost)
+        return cost
+
+    def keep(self, chosen: Array, cost: float) -> None:
+        """`offer`, for a subset whose cost is known."""
         if cost <= self.cost:
             self.chosen, before, self.cost = chosen, self.cost, cost
             if cost < before:
                 self.record()
-        return cost
 
     def record(self) -> Checkpoint:
         self.history.append(self.certificate.checkpoint(self.cost, self.counters))

@@ -1,12 +1,15 @@
 """Local search around the best subset, on a restricted instance that grows where it must."""
 
-import time
+from typing import cast
 
 import numpy as np
 
+from sparse_select_kernels.cpu.runtime.clock import is_past
 from sparse_select_kernels.records import Array
 
 from .._backends.blocks import joined
+from .._costs.points import PointCosts
+from .._relaxation.coarsening import is_large
 from . import tuning
 from .chains import Chain, descend, trial_work
 from .incumbent import Incumbent
@@ -69,7 +72,7 @@ class Neighbourhood:
         Each scan of those rows may take `work`, and brings the best of them into the instance.
         """
         for _ in range(tuning.SCANS):
-            if not self._best.gap or time.perf_counter() >= deadline:
+            if not self._best.gap or is_past(deadline):
                 return
             if not (entering := self._entering_rows(self.best_chain(), work)).size:
                 return
@@ -82,7 +85,10 @@ class Neighbourhood:
         if not (rows := np.flatnonzero(reduced_costs < np.inf)).size:
             return rows
         backend, subset = problem.backend, chain.at_best()
-        row_work = (problem.source.row_work + trial_work(self.instance)) / backend.speed
+        # A scan's limits lie beyond the pairs that a source keeps, which shows on many points.
+        source = problem.source
+        row_work = cast(PointCosts, source).fresh_row_work if is_large(problem) else source.row_work
+        row_work = (row_work + trial_work(self.instance)) / backend.speed
         order = np.argsort(reduced_costs[rows], kind="stable")
         rows = np.sort(rows[order[: int(work / row_work) + 1]])
         self.work += rows.size * row_work

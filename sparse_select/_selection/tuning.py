@@ -1,8 +1,10 @@
 """The tuning constants of the subset search. Work is in rough nanoseconds, never from a clock."""
 
 SEARCH_TIME_SHARE = 0.2  # Of what a time limit leaves after the first subset.
+FIRST_SUBSET_TIME_SHARE, STAGE_SEARCH_TIME_SHARE = 0.7, 0.6  # The rest is to label the targets.
 CLOSABLE_SHARE = 0.7  # The bound is raised past `tol` if so much of it may prove the subset.
 FINEST_TOL_SHARE = 0.1
+NEAR_COPY_TOL_FACTOR, NEAR_COPY_TOL = 3, 0.003  # How much looser a gap is accepted, and up to what.
 
 # The restricted instance.
 ROWS_PER_EXEMPLAR = 6
@@ -43,3 +45,13 @@ BIASES = 1, 2, 6, 6  # How many times more often the four try a row that the rel
 ENOUGH_HITS = 6  # Stop once so many chains have found the best subset on their own.
 PATIENCE, PATIENCE_WITHIN_TOL = 5, 4  # Generations without progress,
 PROGRESS = 0.02  # which is a gain of this share of the distance to the bound.
+
+# A first subset of many points. A cluster is the targets of one chosen row.
+LEAST_WIDTH_UNPROVEN = 8000  # With no proof, it pays from so many targets on.
+UNPROVEN_TOL = 0.02  # With fewer, or with a matrix, the relaxation to this gap guides the search.
+SWEEPS_PER_TARGET, FIRST_SUBSET_SWEEPS = 0.3, (30, 150)  # Per target of a cluster; and the range.
+SIZE_TO_REFINE = 300  # Larger clusters get one more stage.
+FINE_TARGETS_PER_CLUSTER, LEAST_FINE_TARGETS = 100, 24_000
+CENTRING_TARGETS_PER_CLUSTER, LEAST_CENTRING_TARGETS = 150, 20_000
+CENTRING_ROUNDS, MEDIAN_STEPS = 3, 3
+CENTRAL_ROWS = 6

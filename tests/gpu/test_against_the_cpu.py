@@ -119,7 +119,7 @@ def test_working_sets_of_each_shape(rows, width):
 def test_the_gpu_finishes_a_batch_by_itself(model, shape, monkeypatch):
     costs = np.random.default_rng(0).random(shape, np.float32)
     monkeypatch.delattr(batch, "solve_small")
-    monkeypatch.delattr(batch, "Relaxation")
+    monkeypatch.delattr(batch, "relaxation_for")
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for solution, matrix in zip(solve(cupy.asarray(costs), **model, tol=1e-3), costs, strict=True):
         audit(solution, matrix, **model)

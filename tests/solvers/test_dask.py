@@ -11,6 +11,7 @@ from audit import audit, audit_selection
 from scipy.spatial.distance import cdist
 
 import sparse_select as ss
+from sparse_select._common.chunks import Chunks
 from sparse_select._relaxation.progress import Progress
 
 POINTS = np.random.default_rng(0).random((500, 2))
@@ -57,6 +58,38 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch):
     disturbed = ss.select(costs, 8)
     assert set(client.run(os.getpid).values()) != set(reports[2].values())
     assert (disturbed.cost, disturbed.lower_bound) == (undisturbed.cost, undisturbed.lower_bound)
+
+
+@pytest.mark.parametrize("width", [None, 500])
+def test_points_stay_on_the_workers_and_survive_a_killed_one(client, monkeypatch, width):
+    """With a `width` of 500, they go from coarse to fine."""
+    if width:
+        monkeypatch.setattr("sparse_select._relaxation.tuning.LARGE_WIDTH", width)
+        for name in "LEAST_TARGETS", "LEAST_FIRST_ROWS":
+            monkeypatch.setattr(f"sparse_select._relaxation.tuning.{name}", 50)
+        for name in "LEAST_FINE_TARGETS", "LEAST_CENTRING_TARGETS":
+            monkeypatch.setattr(f"sparse_select._selection.tuning.{name}", 100)
+    here = np.random.default_rng(0).normal(size=(1500, 8))
+    points = ss.Points(da.from_array(here, chunks=(700, 5)).persist())
+    sizes, fetch = [], Chunks.__getitem__
+    monkeypatch.setattr(
+        Chunks, "__getitem__", lambda own, rows: sizes.append(len(rows)) or fetch(own, rows)
+    )
+    chosen = ss.select(points, 3, tol=0.02)
+    audit_selection(chosen, cdist(here, here), 3, tol=0.02)
+    assert chosen.cost == pytest.approx(ss.select(ss.Points(here), 3).cost, rel=0.02)
+    assert max(sizes, default=0) < len(here) / 2
+
+    os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+    assert ss.select(points, 3, tol=0.02).cost == chosen.cost
+    client.wait_for_workers(2)
+
+
+def test_a_bad_point_is_named(client):
+    points = np.ones((9, 2))
+    points[7, 1] = np.nan
+    with pytest.raises(ValueError, match=r"points\[4:8\]\[3, 1\] is nan"):
+        ss.Points(da.from_array(points, chunks=4))
 
 
 def test_the_first_bad_cost_is_named(client):

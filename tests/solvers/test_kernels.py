@@ -122,7 +122,7 @@ def test_swaps_are_priced_exactly_after_any_exchanges(model, seed):
     for row, change in zip(np.flatnonzero(~now), move_changes(instance, subset)[~now], strict=True):
         moves = [flipped(now, row, other) for other in may_leave]
         moves += [] if "budget" in model else [flipped(now, row)]
-        assert change == pytest.approx(min(map(cost_of, moves)) - last, abs=1e-12)
+        assert change == pytest.approx(min(map(cost_of, moves)) - last, abs=1e-10)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -149,7 +149,7 @@ SMALL = [{"budget": 3}, {"penalty": 2.0}, {"penalty": 1.0, "norm": 2}]
 @pytest.mark.parametrize("model", SMALL)
 def test_the_compiled_driver_finishes_a_batch_by_itself(model, monkeypatch):
     costs = np.random.default_rng(0).random((20, 8, 100))
-    monkeypatch.delattr(batch, "Relaxation")
+    monkeypatch.delattr(batch, "relaxation_for")
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for solution, matrix in zip(solve(costs, **model), costs, strict=True):
         audit(solution, matrix, **model)

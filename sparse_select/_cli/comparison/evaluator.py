@@ -4,11 +4,11 @@ Methods stop on their own measures, and most hand back a point that is only near
 is credited with the best feasible assignment that its rows allow, and measured against one bound.
 """
 
-import time
 from typing import Any
 
 import numpy as np
 
+from sparse_select_kernels.cpu.runtime.clock import now
 from sparse_select_kernels.cpu.runtime.interrupts import holding_interrupts
 from sparse_select_kernels.cpu.solver.bound import relative_gap
 from sparse_select_kernels.records import Array
@@ -36,12 +36,11 @@ class Evaluator:
     @holding_interrupts()
     def __init__(self, costs: Array, time_limit: float, **model: Any) -> None:
         self._problem = Batch(costs).models(**model)[0].problem()
-        stop = Stop(
-            tol=_BOUND_TOL, max_iter=DEFAULT_MAX_ITER, deadline=time.perf_counter() + time_limit
-        )
+        stop = Stop(tol=_BOUND_TOL, max_iter=DEFAULT_MAX_ITER, deadline=now() + time_limit)
         counters = Counters()
         self._cover = find_cover(self._problem, stop, counters)
         relaxation = Relaxation(self._problem, counters, Progress(), cover=self._cover)
+        relaxation.begin(stop.deadline)
         best = relaxation.solution(stop.tol, relaxation.run(stop))
         self.lower_bound, self._floor = best.lower_bound, best.floor
 

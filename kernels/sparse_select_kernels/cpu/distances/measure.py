@@ -70,3 +70,10 @@ def measure_all(candidates: Array, rows: Array, targets: Array, form: int, out: 
     for place in range(rows.size):
         for j in range(len(targets)):
             out[place, j] = _distance(candidates, rows[place], targets, j, form)
+
+
+@hot_kernel
+def measure_each(candidates: Array, rows: Array, targets: Array, form: int, out: Array) -> None:
+    """Target j's distance to the candidate `rows[j]`."""
+    for j in range(len(targets)):
+        out[j] = _distance(candidates, rows[j], targets, j, form)

@@ -20,6 +20,7 @@ from numba.core.imputils import lower_builtin
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
+from . import clock
 from .cache import KernelCache
 from .interrupts import allowing_interrupts
 
@@ -118,7 +119,11 @@ class Kernel(CPUDispatcher):
 
     def compile(self, signature: Any) -> Any:
         with _compiling():
-            return super().compile(signature)
+            started, misses = clock.now(), self._cache_misses.total()
+            entry_point = super().compile(signature)
+            if self._cache_misses.total() > misses:
+                clock.skip_time_since(started)
+            return entry_point
 
     def get_call_template(self, arguments: Types, keywords: dict[str, types.Type]) -> Any:
         return super().get_call_template(_without_constants(arguments), keywords)

@@ -12,6 +12,8 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
+from .clock import check_time
+
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGALRM") if hasattr(signal, name)
 ]
@@ -20,7 +22,13 @@ _waiting: list[int] = []  # Threads inside `allowing_interrupts`.
 
 
 def deliver_interrupts() -> None:
-    """Run the handlers of held signals. Every long loop in Python must come by here."""
+    """Run the handlers of held signals, and check the time. Every long loop must come by here."""
+    if _pending:
+        _run_held_handlers()
+    check_time()
+
+
+def _run_held_handlers() -> None:
     while _pending and threading.current_thread() is threading.main_thread():
         _pending.pop(0)()
 
@@ -28,7 +36,7 @@ def deliver_interrupts() -> None:
 @contextmanager
 def allowing_interrupts() -> Iterator[None]:
     """Surround a long wait or a compilation, in which this thread runs no kernel."""
-    deliver_interrupts()
+    _run_held_handlers()
     _waiting.append(threading.get_ident())
     try:
         yield
@@ -56,4 +64,4 @@ def holding_interrupts() -> Iterator[None]:
     finally:
         for number, handler in held.items():
             signal.signal(number, handler)
-        deliver_interrupts()
+        _run_held_handlers()

@@ -182,3 +182,12 @@ def _copy_sign(builder: Any, magnitude: Any, sign: Any) -> Any:
 
 
 copy_sign = _lanewise(_copy_sign)
+
+
+@intrinsic
+def square_root(typing: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = ir.FunctionType(vector.llvm, [vector.llvm]), f"llvm.sqrt.v{vector.lanes}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector(vector), generate

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .clock import report_blocks
 from .interrupts import deliver_interrupts
 from .team import CANCELLED, SLOTS, Thread
 
@@ -88,6 +89,7 @@ def map_in_order(
     def work() -> None:
         for index in queue:
             deliver_interrupts()
+            report_blocks(index, len(items))
             results[index] = function(items[index])
 
     try:

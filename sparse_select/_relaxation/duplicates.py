@@ -1,0 +1,97 @@
+"""Targets at the same place are solved as one, with the sum of their weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sparse_select_kernels.records import Array, padded_width
+
+from .._common.chunks import Chunks, is_chunked
+from .._costs import source_for
+from .._costs.distances import distances_of
+from .._costs.geometry import geometry_of
+from .._costs.points import PointCosts
+from .._devices import on_host
+from .._points import Points
+from .._results import Entries, Selection, Solution, entries_of
+from .jobs import Job, Model
+
+_LEAST_WIDTH = 1000
+_MOST_DISTINCT_SHARE = 0.9
+
+
+class Duplicates:
+    def __init__(self, weight: Array, firsts: Array, merged_into: Array) -> None:
+        """`firsts` has one target of each place, and `merged_into` every target's place."""
+        self.firsts, self.merged_into, self._weight = firsts, merged_into, weight
+        self.merged_weight = np.bincount(merged_into, weight)
+
+    def entries(self, merged: Entries) -> Entries:
+        counts = merged.counts[self.merged_into]
+        shifts = np.cumsum(merged.counts)[self.merged_into] - np.cumsum(counts)
+        places = np.arange(counts.sum()) + np.repeat(shifts, counts)
+        return Entries(counts=counts, rows=merged.rows[places], shares=merged.shares[places])
+
+    def solution(self, merged: Solution) -> Solution:
+        """A price is shared in proportion to the weights, which keeps every gain."""
+        weight = self.merged_weight
+        units = np.divide(merged.prices, weight, np.zeros(weight.size), where=weight > 0)
+        prices = self._weight * units[self.merged_into]
+        return replace(merged, prices=prices, _entries=self.entries(entries_of(merged)))
+
+    def selection(self, merged: Selection) -> Selection:
+        return replace(
+            merged,
+            labels=merged.labels[self.merged_into],
+            target_costs=merged.target_costs[self.merged_into],
+            relaxation=self.solution(merged.relaxation),
+            _entries=self.entries(entries_of(merged)),
+        )
+
+
+def merge_duplicates(job: Job) -> tuple[Job, Duplicates | None]:
+    """The job with its duplicate targets merged, if it has enough of them to matter."""
+    costs, terms, constraint = job.model
+    width = costs.shape[1]
+    if not (
+        isinstance(costs, Points | PointCosts) and constraint.is_linear and width >= _LEAST_WIDTH
+    ):
+        return job, None
+    points = costs.targets if isinstance(costs, Points) else costs.distances.geometry.targets
+    if isinstance(points, Chunks) or is_chunked(points):
+        return job, None
+    if not (groups := _equal_rows(on_host(points), terms.outlier[:width])):
+        return job, None
+    found = Duplicates(terms.weight[:width], *groups)
+
+    geometry = geometry_of(costs) if isinstance(costs, Points) else costs.distances.geometry
+    own_rows = None if geometry.own_rows is None else geometry.own_rows[found.firsts]
+    geometry = geometry._replace(targets=geometry.targets[found.firsts], own_rows=own_rows)
+    offset, weight, outlier = np.zeros((3, padded_width(found.firsts.size)))
+    weight[: found.firsts.size], outlier[: found.firsts.size] = (
+        found.merged_weight,
+        terms.outlier[found.firsts],
+    )
+    terms = terms._replace(offset=offset, weight=weight, outlier=outlier)
+    start = job.warm_start and replace(
+        job.warm_start, prices=np.bincount(found.merged_into, job.warm_start.prices).astype(float)
+    )
+    return job._replace(
+        model=Model(source_for(distances_of(geometry)), terms, constraint), warm_start=start
+    ), found
+
+
+def _equal_rows(points: Array, outlier: Array) -> tuple[Array, Array] | None:
+    """One of each group of targets that agree in both, and every target's group."""
+    words = np.ascontiguousarray(points).view(np.uint32)
+    factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
+    hashes = np.einsum("ij,j->i", words, factors) + outlier.view(np.uint64)
+    if np.count_nonzero(np.diff(np.sort(hashes))) >= _MOST_DISTINCT_SHARE * hashes.size:
+        return None
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    twins = firsts[groups]
+    is_equal = (points[twins] == points).all(axis=1) & (outlier[twins] == outlier)
+    firsts, groups = np.unique(
+        np.where(is_equal, twins, np.arange(twins.size)), return_inverse=True
+    )
+    return firsts, groups

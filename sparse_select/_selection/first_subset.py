@@ -1,0 +1,102 @@
+"""A good subset of many points, quickly and with no proof.
+
+Swaps on a small stand-in for the problem find where the rows belong. Then each row moves to the
+best candidate near its cluster's centre, as in Lloyd's algorithm, and swaps on a finer one follow.
+"""
+
+import numpy as np
+
+from sparse_select_kernels.cpu.runtime.clock import until
+from sparse_select_kernels.records import Array
+
+from .._relaxation.coarsening import Coarsening
+from .._relaxation.problem import Problem
+from . import tuning
+from .chains import Chain, Schedule, anneal, crossover, descend
+from .restricted import Caps, gather_restricted
+
+
+def first_subset(coarsening: Coarsening, random: np.random.Generator, deadline: float) -> Array:
+    """A mask of the rows. Past `deadline`, it is the best so far."""
+    problem, rows = coarsening.problem, None
+    with until(deadline):
+        stage, chosen = coarsening.greedy_stage(deadline)
+        rows = stage.rows[chosen]
+        size = problem.width / max(rows.size, 1)
+        # In few dimensions, annealing packs the clusters better. In many, only better rows help.
+        sweeps = np.clip(tuning.SWEEPS_PER_TARGET * size, *tuning.FIRST_SUBSET_SWEEPS)
+        sweeps, spread = (int(sweeps), stage.rows[:0]) if coarsening.has_cells else (0, stage.rows)
+        rows = stage.rows[_search(stage.problem, chosen, sweeps, random, deadline)]
+        for _ in range((not coarsening.has_cells) + (size > tuning.SIZE_TO_REFINE)):
+            rows = recentred(coarsening, rows)
+            targets = coarsening.targets(
+                max(tuning.FINE_TARGETS_PER_CLUSTER * rows.size, tuning.LEAST_FINE_TARGETS)
+            )
+            stage = coarsening.stage(
+                np.concatenate([rows, coarsening.central_rows, spread]), targets
+            )
+            rows = stage.rows[
+                _search(stage.problem, np.isin(stage.rows, rows), 0, random, deadline)
+            ]
+        rows = recentred(coarsening, rows)
+    if rows is None:  # There was no time for anything better than chance.
+        levels = problem.constraint.fit(problem.terms, np.zeros(problem.row_count), 0.0)
+        return problem.constraint.round(levels, random.random(problem.row_count))
+    return np.bincount(rows, minlength=problem.row_count) > 0
+
+
+def _search(
+    problem: Problem, start: Array, sweeps: int, random: np.random.Generator, deadline: float
+) -> Array:
+    """A descent, and then `sweeps` of annealing, over all of the problem's rows."""
+    caps = Caps(problem, np.zeros(problem.ceiling.size))
+    caps.raise_to_fit(start.astype(float))
+    chain = Chain(gather_restricted(problem, problem.rows, caps.values), start)
+    descend([chain], random.permutation(problem.rows), deadline)
+    if not sweeps:
+        return chain.best_mask
+    schedule = Schedule(
+        start=chain.best_mask,
+        rows=problem.rows,
+        temperature=chain.temperature(),
+        cooling=tuning.CONTESTED_COOLING,
+    )
+    annealed = anneal(chain.instance, [schedule], sweeps * problem.rows.size, random, deadline)
+    descend(annealed, problem.rows, deadline)
+    return crossover(chain, annealed[0], problem.constraint).best_mask
+
+
+def recentred(coarsening: Coarsening, rows: Array) -> Array:
+    """`rows`, each moved to the best candidate near its cluster's centre."""
+    constraint, candidates = coarsening.problem.constraint, coarsening.geometry.candidates
+    if not rows.size:
+        return rows
+    targets = coarsening.targets(
+        max(tuning.CENTRING_TARGETS_PER_CLUSTER * rows.size, tuning.LEAST_CENTRING_TARGETS)
+    )
+    steps = tuning.MEDIAN_STEPS if coarsening.has_cells else 1
+    for _ in range(tuning.CENTRING_ROUNDS if coarsening.has_cells else 1):
+        points = candidates[rows]
+        labels, costs = targets.distances.nearest(points)
+        served = targets._replace(weight=np.where(costs < targets.outlier, targets.weight, 0.0))
+        near = coarsening.nearest_rows(
+            coarsening.centres(points, served, labels, steps), tuning.CENTRAL_ROWS
+        )
+        if coarsening.problem.terms.coverage > 1:  # A row then serves more than its own cluster.
+            break
+        options, totals = np.column_stack([rows, near]), []
+        for option in options.T:
+            paid = np.minimum(
+                targets.distances.measure_each(candidates[option], labels), targets.outlier
+            )
+            totals.append(
+                np.bincount(labels, targets.weight * paid, rows.size) + constraint.penalty[option]
+            )
+        moved = np.where(
+            constraint.forced[rows], rows, options[np.arange(rows.size), np.argmin(totals, axis=0)]
+        )
+        # Two clusters may want one row, or a row that is open already. Those stay as they were.
+        _, places, counts = np.unique(moved, return_inverse=True, return_counts=True)
+        rows = np.where((counts[places] > 1) | np.isin(moved, rows), rows, moved)
+    coarsening.central_rows = np.union1d(coarsening.central_rows, near)
+    return rows
