@@ -79,6 +79,7 @@ class GainBounds:
             group_boxes=np.ascontiguousarray(groups),
             series=_SERIES[form],
             is_manhattan=form == constants.MANHATTAN,
+            is_euclidean=form == constants.EUCLIDEAN,
         )
 
     def upper_bounds(self, prices: Array, break_even: Array, count: float, clusters: int) -> Array:

@@ -7,7 +7,6 @@ still too wide, the next stage is finer and starts from this one. The last is th
 
 import functools
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import cast
 
@@ -23,6 +22,7 @@ from . import tuning
 from .certificate import Certificate
 from .coarsening import Coarsening, Stage, Targets, is_large
 from .cover import find_cover
+from .duplicates import shared_by_weight
 from .iterate import Iterate
 from .jobs import Job
 from .progress import Progress
@@ -50,13 +50,13 @@ class CoarseToFine(Relaxation):
             self.coarsening.has_cells and self.problem.width > tuning.NEAR_COPIES * self._clusters
         )
 
-    def _round(self, stop: Stop, is_enough: Callable[[], bool]) -> None:
+    def _round(self, stop: Stop) -> None:
         if self.coarsening.has_cells:
-            self._round_on_cells(stop, is_enough)
+            self._round_on_cells(stop)
         elif self.rounds < len(tuning.ROW_SHARES):
             self._round_on_likely_rows(tuning.ROW_SHARES[self.rounds], stop)
         else:
-            super()._round(stop, is_enough)
+            super()._round(stop)
             if self._has_begun and self.certificate.gap > stop.tol:
                 self._offer_lowered(self._iterate)
 
@@ -86,7 +86,12 @@ class CoarseToFine(Relaxation):
         self._offer_levels(stage, relaxation)
         self._record()
 
-    def _round_on_cells(self, stop: Stop, is_enough: Callable[[], bool]) -> None:
+    def _round_on_cells(self, stop: Stop) -> None:
+        likely_upper, self.likely_upper = self.likely_upper, math.inf
+        if self._last and self.certificate.gap_of(likely_upper) <= tuning.GAP_DOUBT * stop.tol:
+            self._offer_levels(*self._last)  # It is costly, so it waits until it is needed.
+            self._record()
+            return
         if self._last and self._last[0].is_whole:
             stage, relaxation = self._last
         else:
@@ -116,8 +121,7 @@ class CoarseToFine(Relaxation):
                 or stop.deadline < math.inf
             ):
                 self._start = Start(self._first_levels, self._offer_by_boxes(prices))
-                if self._may_close_gap(stage, relaxation, stop.tol) and not is_enough():
-                    self._offer_levels(stage, relaxation)
+                self.likely_upper = self._likely_upper(stage, relaxation)
         self._record()
 
     def _next_resolution(self, needed: float) -> float:
@@ -164,15 +168,11 @@ class CoarseToFine(Relaxation):
             stage.lifted_rows(found.levels), stage.lifted_caps(found)
         )
 
-    def _may_close_gap(self, stage: Stage, relaxation: Relaxation, tol: float) -> bool:
+    def _likely_upper(self, stage: Stage, relaxation: Relaxation) -> float:
         """Merging understates the cost of the stage's levels by about as much as the subset's."""
         own, rows = stage.problem, self._subset[stage.rows].astype(float)
         saving = own.constraint.score(*own.assign(rows))[0] - relaxation.certificate.upper
-        return (
-            self.certificate.gap
-            > tol
-            >= self.certificate.gap_of(self._subset_cost - saving) / tuning.GAP_DOUBT
-        )
+        return self._subset_cost - saving
 
     @cached_property
     def _gain_bounds(self) -> GainBounds:
@@ -191,13 +191,24 @@ class CoarseToFine(Relaxation):
         penalty = np.where(constraint.allowed & ~constraint.forced, constraint.penalty, np.inf)
         if problem.terms.coverage == 1:
             break_even = penalty + self._budget_price(problem.excess_prices(prices))
-            accuracy = tuning.LOWERING_ACCURACY / self._resolution
-            prices = self._gain_bounds.lowered(prices, break_even, accuracy, self._clusters)
+            prices = self._lowered(prices, break_even)
         excess = problem.excess_prices(prices)
         prices, count = problem.user_prices(excess), np.ceil(max(constraint.row_terms.budget, 1))
         gains = self._gain_bounds.upper_bounds(prices, penalty, count, self._clusters)
         self._offer_with_upper_bounds(excess, gains)
         return prices
+
+    def _lowered(self, prices: Array, break_even: Array) -> Array:
+        """Lowering need not be exact, so it works on cells, finer than the stage's."""
+        coarsening, weight = self.coarsening, self.problem.terms.weight[: self.problem.width]
+        cells = coarsening.targets(tuning.LOWERING_CELLS * self._resolution * self._clusters)
+        assert cells.cell_of is not None
+        bounds = GainBounds(cells.distances, coarsening.row_tree.indices, cells.weight)
+        accuracy = tuning.LOWERING_ACCURACY / self._resolution
+        lowered = bounds.lowered(
+            np.bincount(cells.cell_of, prices), break_even, accuracy, self._clusters
+        )
+        return shared_by_weight(lowered, cells.weight, cells.cell_of, weight)
 
     def _offer_lowered(self, iterate: Iterate) -> None:
         """Lower the prices as `_offer_by_boxes` does, if few rows gain too much."""

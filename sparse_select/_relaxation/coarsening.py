@@ -26,6 +26,7 @@ from .._costs.screens import Boxes, tree_of
 from .._devices import is_on_gpu, on_host
 from . import tuning
 from .certificate import Certificate
+from .duplicates import shared_by_weight
 from .problem import Problem
 from .start import greedy_subset
 
@@ -65,11 +66,12 @@ class Stage(NamedTuple):
 
     def lifted_prices(self, excess: Array) -> Array:
         """Each target gets its cell's price for each unit of weight, in the user's units."""
-        weight = self.targets.weight
-        units = np.divide(
-            self.problem.user_prices(excess), weight, np.zeros(weight.size), where=weight > 0
+        assert self.targets.cell_of is not None
+        prices, weight = (
+            self.problem.user_prices(excess),
+            self.whole.terms.weight[: self.whole.width],
         )
-        return self.whole.terms.weight[: self.whole.width] * units[self.targets.cell_of]
+        return shared_by_weight(prices, self.targets.weight, self.targets.cell_of, weight)
 
     def lifted_caps(self, certificate: Certificate) -> Array:
         """What each target is likely to pay at most: its cell's last unit, and the way there."""

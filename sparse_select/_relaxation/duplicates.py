@@ -20,6 +20,14 @@ _LEAST_WIDTH = 1000
 _MOST_DISTINCT_SHARE = 0.9
 
 
+def shared_by_weight(
+    prices: Array, merged_weight: Array, merged_into: Array, weight: Array
+) -> Array:
+    """Each target's part of the price of the target that it was merged into."""
+    units = np.divide(prices, merged_weight, np.zeros(merged_weight.size), where=merged_weight > 0)
+    return weight * units[merged_into]
+
+
 class Duplicates:
     def __init__(self, weight: Array, firsts: Array, merged_into: Array) -> None:
         """`firsts` has one target of each place, and `merged_into` every target's place."""
@@ -34,9 +42,7 @@ class Duplicates:
 
     def solution(self, merged: Solution) -> Solution:
         """A price is shared in proportion to the weights, which keeps every gain."""
-        weight = self.merged_weight
-        units = np.divide(merged.prices, weight, np.zeros(weight.size), where=weight > 0)
-        prices = self._weight * units[self.merged_into]
+        prices = shared_by_weight(merged.prices, self.merged_weight, self.merged_into, self._weight)
         return replace(merged, prices=prices, _entries=self.entries(entries_of(merged)))
 
     def selection(self, merged: Selection) -> Selection:

@@ -41,6 +41,7 @@ class Relaxation:
         self.certificate = Certificate(problem, cover)
         self.history: list[Checkpoint] = []
         self.rounds = 0
+        self.likely_upper = math.inf  # About what the next round could lower the upper bound to.
         self._start, self._has_begun = start, False
         self._first_levels = first_levels(problem, start, deadline)
         self.certificate.offer_levels(self._first_levels)
@@ -69,11 +70,11 @@ class Relaxation:
             if limit := stop.limit_reached(self.counters):
                 return limit
             with until(self.problem.first_deadline(stop.deadline)):
-                self._round(stop, is_enough)
+                self._round(stop)
                 self.rounds += 1
         return None
 
-    def _round(self, stop: Stop, is_enough: Callable[[], bool]) -> None:
+    def _round(self, stop: Stop) -> None:
         if not self._has_begun:
             self.begin(stop.deadline)
             return

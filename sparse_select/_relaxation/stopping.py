@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sparse_select_kernels.cpu.runtime.clock import is_past
+from sparse_select_kernels.cpu.runtime.clock import is_past, now
 
 from .._results import Status
 
@@ -41,6 +41,10 @@ class Stop(NamedTuple):
 
     def is_late(self) -> bool:
         return is_past(self.deadline)
+
+    def after_share(self, share: float) -> "Stop":
+        """Stop once this `share` of the time that is left has passed."""
+        return self._replace(deadline=min(now() + share * (self.deadline - now()), self.deadline))
 
     def iterations_left(self, counters: Counters) -> int:
         return self.max_iter - counters.iterations

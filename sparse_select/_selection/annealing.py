@@ -27,12 +27,13 @@ class Annealing:
         levels: Array,
         random: np.random.Generator,
         stop: Stop,
+        least_work: float = 0.0,
     ) -> None:
         self._best, self._near, self._levels = best, near, levels
         self._random, self._stop = random, stop
         # The rows on which the relaxation is undecided, or chains have disagreed.
         self._is_contested = (levels > tuning.USED_LEVEL) & (levels < 1 - tuning.USED_LEVEL)
-        self._usual_work = _usual_work(best.problem)
+        self._usual_work = max(_usual_work(best.problem), least_work)
         self._hits = 0  # Chains from roundings that have ended at the best cost.
         self._idle = 0  # Generations since the last real gain.
 

@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from sparse_select_kernels.cpu.runtime.clock import is_past
+from sparse_select_kernels.cpu.runtime.clock import is_past, until
 from sparse_select_kernels.records import Array
 
 from .._backends.blocks import joined
@@ -109,3 +109,20 @@ class Neighbourhood:
         ranks = np.arange(order.size) - np.searchsorted(leaving[order], leaving[order])
         is_gain = changes[order] < -ROUNDING * chain.least
         return rows[order[(ranks < tuning.ROWS_PER_LEAVER) & is_gain]]
+
+
+def round_and_descend(
+    best: Incumbent, levels: Array, random: np.random.Generator, deadline: float
+) -> Neighbourhood | None:
+    """Round `levels` and swap from there, unless the gap has closed or time has run out."""
+    start, deadline = (
+        best.problem.constraint.round(levels, best.reduced_costs()),
+        best.problem.first_deadline(deadline),
+    )
+    best.offer(start)
+    with until(deadline):
+        if best.gap:
+            near = Neighbourhood(best, start, levels, random)
+            near.descend(start[near.rows], deadline)
+            return near
+    return None

@@ -4,6 +4,7 @@ The relaxation's bound holds for every subset. Its levels also say which rows ar
 its reduced costs rule out those that no better subset can hold.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,10 @@ from .._relaxation.stopping import Stop
 from .._results import Entries, Selection, Status
 from . import tuning
 from .annealing import Annealing
-from .first_subset import first_subset, recentred
+from .coarse_search import first_subset, search_stage
 from .incumbent import Incumbent
 from .labelling import label_targets
-from .neighbourhood import Neighbourhood
+from .neighbourhood import Neighbourhood, round_and_descend
 
 
 class Search(NamedTuple):
@@ -49,11 +50,12 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
             return _selection(best, relaxation, stop, None, is_proven=False)
     else:
         relaxation, best, stop = _start(problem, job, search, progress)
-        near = _round_and_descend(best, relaxation.levels, random, stop.deadline)
+        near = round_and_descend(best, relaxation.levels, random, stop.deadline)
 
     # 2. Solve the relaxation.
     rounds, first = relaxation.rounds, _before_the_search(stop, relaxation, search.proves)
-    relaxation.run(first, lambda: not best.gap)
+    gap_of = relaxation.certificate.gap_of
+    relaxation.run(first, lambda: not best.gap or gap_of(relaxation.likely_upper) <= first.tol)
 
     # 3. Search for a better subset among the rows that the relaxation favours.
     with until(problem.first_deadline(stop.deadline)):
@@ -63,8 +65,7 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
 
     # 4. Raise the bound further, if that may prove the subset within `tol`.
     if search.proves:
-        finer = stop._replace(tol=tuning.FINEST_TOL_SHARE * stop.tol)
-        limit = relaxation.run(finer, lambda: _is_proof_settled(best, stop.tol, first.tol)) or limit
+        limit = _finish_proof(best, relaxation, stop, first.tol) or limit
     return _selection(
         best, relaxation, stop, limit, is_proven=search.proves and best.gap <= stop.tol
     )
@@ -90,7 +91,7 @@ def _start_coarsely(
     """The `Stop` leaves time to label the targets at the end."""
     coarsening, start = Coarsening(problem, random), start_from(problem, job.warm_start)
     subset = first_subset(
-        coarsening, random, _after_share(job.stop, tuning.FIRST_SUBSET_TIME_SHARE).deadline
+        coarsening, random, job.stop.after_share(tuning.FIRST_SUBSET_TIME_SHARE).deadline
     )
     began = now()
     relaxation: Relaxation
@@ -115,23 +116,6 @@ def _earlier_levels(problem: Problem, search: Search) -> Array | None:
     return np.bincount(search.earlier_rows, minlength=problem.row_count).astype(float)
 
 
-def _round_and_descend(
-    best: Incumbent, levels: Array, random: np.random.Generator, deadline: float
-) -> Neighbourhood | None:
-    """Round `levels` and swap from there, unless the gap has closed or time has run out."""
-    start, deadline = (
-        best.problem.constraint.round(levels, best.reduced_costs()),
-        best.problem.first_deadline(deadline),
-    )
-    best.offer(start)
-    with until(deadline):
-        if best.gap:
-            near = Neighbourhood(best, start, levels, random)
-            near.descend(start[near.rows], deadline)
-            return near
-    return None
-
-
 def _search(
     best: Incumbent,
     relaxation: Relaxation,
@@ -140,18 +124,11 @@ def _search(
     stop: Stop,
 ) -> None:
     """`near` is one that suits the relaxation's levels, if there is one already."""
+    if is_large(best.problem) and best.gap <= stop.tol:
+        return
     if isinstance(relaxation, CoarseToFine) and relaxation.stage_to_search:
-        stage, own = relaxation.stage_to_search
-        own_best = Incumbent(stage.problem, own.certificate, best.counters, Progress())
-        if best.chosen[stage.rows].sum() == best.chosen.sum():
-            own_best.offer(best.chosen[stage.rows])
-        own_stop = _after_share(stop, tuning.STAGE_SEARCH_TIME_SHARE)
-        with until(own_stop.deadline):
-            _search(own_best, own, None, random, own_stop)
-        if own_best.cost < np.inf:
-            rows = recentred(relaxation.coarsening, stage.rows[own_best.chosen])
-            best.offer(np.bincount(rows, minlength=best.problem.row_count) > 0)
-    elif near := near or _round_and_descend(best, relaxation.levels, random, stop.deadline):
+        search_stage(best, relaxation.coarsening, *relaxation.stage_to_search, random, stop)
+    elif near := near or round_and_descend(best, relaxation.levels, random, stop.deadline):
         Annealing(best, near, relaxation.levels, random, stop).run()
 
 
@@ -160,12 +137,7 @@ def _before_the_search(stop: Stop, relaxation: Relaxation, proves: bool) -> Stop
     tol = stop.tol if proves else max(stop.tol, tuning.UNPROVEN_TOL)
     if isinstance(relaxation, CoarseToFine) and relaxation.has_near_copies:
         tol = max(tol, min(tuning.NEAR_COPY_TOL_FACTOR * tol, tuning.NEAR_COPY_TOL))
-    return _after_share(stop, 1 - tuning.SEARCH_TIME_SHARE)._replace(tol=tol)
-
-
-def _after_share(stop: Stop, share: float) -> Stop:
-    """Stop once this `share` of the time that is left has passed."""
-    return stop._replace(deadline=min(now() + share * (stop.deadline - now()), stop.deadline))
+    return stop.after_share(1 - tuning.SEARCH_TIME_SHARE)._replace(tol=tol)
 
 
 def _require_subset(best: Incumbent) -> None:
@@ -177,12 +149,23 @@ def _require_subset(best: Incumbent) -> None:
         )
 
 
-def _is_proof_settled(best: Incumbent, tol: float, relaxation_tol: float) -> bool:
-    """Whether the subset is proven, or too far above the relaxation's optimum for that."""
+def _finish_proof(
+    best: Incumbent, relaxation: Relaxation, stop: Stop, relaxation_tol: float
+) -> Status | None:
+    """Go on until the subset is proven, or is too far above the relaxation's optimum for that."""
     certificate = best.certificate
-    provable = tuning.CLOSABLE_SHARE * tol * (best.cost - certificate.floor)
-    is_solved = certificate.gap <= relaxation_tol
-    return best.gap <= tol or (is_solved and best.cost - certificate.upper > provable)
+
+    def is_provable(upper: float) -> bool:
+        provable = tuning.CLOSABLE_SHARE * stop.tol * (best.cost - certificate.floor)
+        return best.cost - upper <= provable
+
+    def is_settled() -> bool:
+        is_solved = certificate.gap <= relaxation_tol
+        return best.gap <= stop.tol or (is_solved and not is_provable(certificate.upper))
+
+    if relaxation.likely_upper < math.inf and not is_provable(relaxation.likely_upper):
+        relaxation.run(stop._replace(tol=relaxation_tol), is_settled)
+    return relaxation.run(stop._replace(tol=tuning.FINEST_TOL_SHARE * stop.tol), is_settled)
 
 
 def _selection(

@@ -23,6 +23,7 @@ from ..runtime.simd import (
     MAGNITUDE,
     WIDE_LANES,
     Vec,
+    bits,
     copy_sign,
     masked_bits,
     maximum,
@@ -51,6 +52,7 @@ class PricedTargets(NamedTuple):
         Array  # The cost is at least the sum of these times the distance to the 1, 2, 3, 5 and 7.
     )
     is_manhattan: bool
+    is_euclidean: bool  # Then the series is just the distance.
 
 
 class Candidates(NamedTuple):
@@ -97,9 +99,11 @@ def _tangents(targets: PricedTargets, at: int, centre: Point) -> tuple[Vec, Vec,
         return surplus, weight, copy_sign(weight, x), copy_sign(weight, y), copy_sign(weight, z)
     c, square = targets.series, x * x + y * y + z * z
     length = square_root(square)
-    cost = length * (c[0] + square * (c[2] + square * (c[3] + square * c[4]))) + c[1] * square
-    slope = c[0] + square * (3 * c[2] + square * (5 * c[3] + square * (7 * c[4])))
-    slope = weight * (slope + 2 * c[1] * length)
+    cost, slope = length, weight
+    if not targets.is_euclidean:
+        cost = length * (c[0] + square * (c[2] + square * (c[3] + square * c[4]))) + c[1] * square
+        slope = c[0] + square * (3 * c[2] + square * (5 * c[3] + square * (7 * c[4])))
+        slope = weight * (slope + 2 * c[1] * length)
     scale = where(length > 1e-150, slope / length, 0.0)
     return load_wide(targets.price, at) - weight * cost, slope, scale * x, scale * y, scale * z
 
@@ -152,10 +156,14 @@ def bound_gains(
             for at in range(tiles[place] * TILE, (tiles[place] + 1) * TILE, WIDE_LANES):
                 a, slope, ux, uy, uz = _tangents(targets, at, centre)
                 s = slope * radius
-                theta = minimum(maximum((a + s) / (s + s), 0.0), 1.0)  # 0 / 0 gives 0.
+                size += load_wide(targets.price, at) + s
+                if not bits(a + s > 0.0):
+                    continue
+                theta = splat_wide(1.0)
+                if bits(a < s):
+                    theta = minimum(maximum((a + s) / (s + s), 0.0), 1.0)  # 0 / 0 gives 0.
                 gains += maximum(a, 0.0)
                 constant += theta * maximum(a, s)
-                size += load_wide(targets.price, at) + s
                 along_x, along_y = along_x + theta * ux, along_y + theta * uy
                 along_z += theta * uz
         gain, bound = total(gains), total(constant) + _ROUNDING * total(size)

@@ -1,4 +1,4 @@
-"""A good subset of many points, quickly and with no proof.
+"""The search among many points, which works on smaller problems that stand in for them.
 
 Swaps on a small stand-in for the problem find where the rows belong. Then each row moves to the
 best candidate near its cluster's centre, as in Lloyd's algorithm, and swaps on a finer one follow.
@@ -9,10 +9,16 @@ import numpy as np
 from sparse_select_kernels.cpu.runtime.clock import until
 from sparse_select_kernels.records import Array
 
-from .._relaxation.coarsening import Coarsening
+from .._relaxation.coarsening import Coarsening, Stage
 from .._relaxation.problem import Problem
+from .._relaxation.progress import Progress
+from .._relaxation.relaxation import Relaxation
+from .._relaxation.stopping import Stop
 from . import tuning
+from .annealing import Annealing
 from .chains import Chain, Schedule, anneal, crossover, descend
+from .incumbent import Incumbent
+from .neighbourhood import round_and_descend
 from .restricted import Caps, gather_restricted
 
 
@@ -45,6 +51,30 @@ def first_subset(coarsening: Coarsening, random: np.random.Generator, deadline: 
     return np.bincount(rows, minlength=problem.row_count) > 0
 
 
+def search_stage(
+    best: Incumbent,
+    coarsening: Coarsening,
+    stage: Stage,
+    relaxation: Relaxation,
+    random: np.random.Generator,
+    stop: Stop,
+) -> None:
+    """Anneal on a `stage`, guided by its `relaxation`, and offer the result to `best`."""
+    own = Incumbent(stage.problem, relaxation.certificate, best.counters, Progress())
+    if best.chosen[stage.rows].sum() == best.chosen.sum():
+        own.offer(best.chosen[stage.rows])
+    # The stage's own gap says little about the whole problem's, unless they are the same.
+    stop = stop.after_share(tuning.STAGE_SEARCH_TIME_SHARE)
+    stop = stop if stage.is_whole else stop._replace(tol=tuning.STAGE_SEARCH_TOL_SHARE * stop.tol)
+    work = min(tuning.STAGE_WORK_PER_TARGET * best.problem.width, tuning.MOST_STAGE_WORK)
+    with until(stop.deadline):
+        if near := round_and_descend(own, relaxation.levels, random, stop.deadline):
+            Annealing(own, near, relaxation.levels, random, stop, work).run()
+    if own.cost < np.inf:
+        rows = recentred(coarsening, stage.rows[own.chosen])
+        best.offer(np.bincount(rows, minlength=best.problem.row_count) > 0)
+
+
 def _search(
     problem: Problem, start: Array, sweeps: int, random: np.random.Generator, deadline: float
 ) -> Array:
@@ -71,9 +101,8 @@ def recentred(coarsening: Coarsening, rows: Array) -> Array:
     constraint, candidates = coarsening.problem.constraint, coarsening.geometry.candidates
     if not rows.size:
         return rows
-    targets = coarsening.targets(
-        max(tuning.CENTRING_TARGETS_PER_CLUSTER * rows.size, tuning.LEAST_CENTRING_TARGETS)
-    )
+    each = tuning.CENTRING_CELLS if coarsening.has_cells else tuning.CENTRING_SAMPLE
+    targets = coarsening.targets(max(each * rows.size, tuning.LEAST_CENTRING_TARGETS))
     steps = tuning.MEDIAN_STEPS if coarsening.has_cells else 1
     for _ in range(tuning.CENTRING_ROUNDS if coarsening.has_cells else 1):
         points = candidates[rows]
