@@ -57,11 +57,24 @@ def _selection(figure: Figure, results: Scoreboard) -> None:
     quality.legend(fontsize="small")
 
 
+def _scale(figure: Figure, results: Scoreboard) -> None:
+    for axes, k in zip(figure.subplots(1, 3, sharey=True), (10, 100, 1000), strict=True):
+        cases = [own for case, own in results.scale.items() if case[1:] == (100_000, k)]
+        for method in "prove=False", "tol=0.01", "OneBatchPAM", "faiss":
+            points = [(own[method][0], 100 * own[method][1]) for own in cases if method in own]
+            axes.semilogx(*zip(*points, strict=True), "o", label=method)
+        axes.set_yscale("symlog", linthresh=1)
+        axes.set(title=f"k = {k:,} of 100,000 points", xlabel="seconds", ylim=(-0.1, 100))
+    figure.axes[0].set(ylabel="cost above the best found, %")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
 def draw_all(results: Scoreboard, folder: Path) -> None:
     for name, draw, has_results in (
         ("solvers", _solvers, results.curves and "size" in results.races),
         ("projections", _projections, "simplex" in results.races),
         ("selection", _selection, "select" in results.races),
+        ("scale", _scale, results.scale),
     ):
         if has_results:
             draw(figure := Figure(figsize=(10, 4), layout="constrained"), results)

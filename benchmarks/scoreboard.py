@@ -22,6 +22,7 @@ class Scoreboard:
         self.races: dict[str, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
         self.lines: dict[str, list[Line]] = defaultdict(list)
         self.curves: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self.scale: dict[tuple[str, int, int], dict[str, tuple[float, float]]] = {}
         self.notes: list[str] = []
 
     def tables(self) -> dict[str, str]:

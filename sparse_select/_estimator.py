@@ -56,6 +56,7 @@ class ExemplarSelector(
         time_limit: Stop, with a warning, after this many seconds.
         verbose: Show live progress on standard error.
         random_state: Seeds the search.
+        prove: If False, only search, which is far quicker on many samples.
 
     Attributes:
         medoid_indices_: The training sample behind each cluster. Clusters are in the order of
@@ -73,6 +74,8 @@ class ExemplarSelector(
         (array([1, 4]), array([0, 1]), 4.0)
     """
 
+    prove = True  # For the pickles of release 0.1.0, which lack it.
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -84,10 +87,11 @@ class ExemplarSelector(
         time_limit: float | None = None,
         verbose: bool = False,
         random_state: Any = 0,
+        prove: bool = True,
     ) -> None:
         self.n_clusters, self.penalty, self.metric = n_clusters, penalty, metric
         self.outlier_cost, self.tol, self.time_limit = outlier_cost, tol, time_limit
-        self.verbose, self.random_state = verbose, random_state
+        self.verbose, self.random_state, self.prove = verbose, random_state, prove
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ExemplarSelector":
         """Choose exemplars. A weight of 2 repeats a sample, and a weight of 0 removes it."""
@@ -102,7 +106,7 @@ class ExemplarSelector(
         selection = select(
             costs, self._count(len(X), samples.size) if penalty is None else None,
             penalty=penalty, weights=weights, outlier_cost=outlier,
-            tol=self.tol, time_limit=self.time_limit, verbose=self.verbose,
+            tol=self.tol, time_limit=self.time_limit, verbose=self.verbose, prove=self.prove,
             random_state=check_random_state(self.random_state).randint(2**31 - 1),
         )  # fmt: skip
         if not selection.indices.size:

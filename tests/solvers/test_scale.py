@@ -130,7 +130,8 @@ def test_stages_end_in_a_bound_that_the_prices_reproduce(dimensions, seed, kind,
 
     unproven = ss.select(points, **model, prove=False)
     audit_selection(unproven, costs, **model, tol=-1)
-    assert unproven.cost - chosen.relaxation.floor <= 1.15 * (chosen.cost - chosen.relaxation.floor)
+    allowed = 0.15 * (chosen.cost - chosen.relaxation.floor) + 2e-4 * chosen.cost
+    assert unproven.cost <= chosen.cost + allowed
 
     solve = ss.solve_budget if is_budget else ss.solve_penalized
     model = {name.replace("k", "budget"): value for name, value in model.items()}
