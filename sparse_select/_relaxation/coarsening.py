@@ -239,9 +239,9 @@ class Coarsening:
         """For each of `centres`, `count` allowed rows near it, which may repeat."""
         rows = self.problem.rows
         if self.has_cells:
-            return rows[
-                self._allowed_tree.query(centres, [*range(1, min(count, rows.size) + 1)])[1]
-            ]
+            ranks = [*range(1, min(count, rows.size) + 1)]
+            norm = 1 if self.geometry.form == constants.MANHATTAN else 2
+            return rows[self._allowed_tree.query(centres, ranks, p=norm)[1]]
         labels, costs = (own[rows] for own in self._to_candidates.nearest(centres))
         order = np.argsort(labels + costs / (2 * costs.max() or 1.0))
         sizes = np.bincount(labels, minlength=len(centres))[:, None]

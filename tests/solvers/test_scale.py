@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from audit import audit, audit_selection, subset_cost
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
@@ -116,6 +116,7 @@ def keywords_for(rng, costs, is_budget):
 @pytest.mark.parametrize("dimensions", [2, 3, 8])
 @settings(max_examples=25)
 @given(seeds, st.sampled_from(KINDS), st.sampled_from(METRICS), st.booleans())
+@example(0, "outliers", "manhattan", False)  # A far target's nearest row depends on the metric.
 def test_stages_end_in_a_bound_that_the_prices_reproduce(dimensions, seed, kind, metric, is_budget):
     rng = np.random.default_rng(seed)
     targets = cloud(rng, kind, metric, 1500, dimensions)
