@@ -27,7 +27,7 @@ from .._devices import is_on_gpu, on_host
 from . import tuning
 from .certificate import Certificate
 from .duplicates import shared_by_weight
-from .problem import Problem
+from .problem import Problem, padded_terms
 from .start import greedy_subset
 
 if TYPE_CHECKING:
@@ -312,13 +312,10 @@ class Coarsening:
         rows = np.unique(rows)
         if self.has_cells:
             rows = rows[np.argsort(self._row_places[rows])]
-        count = targets.weight.size
-        weight, outlier = np.zeros((2, padded_width(count)))
-        weight[:count], outlier[:count] = targets.weight, targets.outlier
         geometry = targets.distances.geometry._replace(
             candidates=self.geometry.candidates[rows], own_rows=None
         )
-        terms = self.problem.terms._replace(weight=weight, outlier=outlier)
+        terms = padded_terms(targets.weight, targets.outlier, self.problem.terms.coverage)
         problem = Problem(
             source_for(targets.distances.between(geometry)),
             terms,

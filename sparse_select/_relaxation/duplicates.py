@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparse_select_kernels.records import Array, padded_width
+from sparse_select_kernels.records import Array
 
 from .._common.chunks import Chunks, is_chunked
 from .._costs import source_for
@@ -15,6 +15,7 @@ from .._devices import on_host
 from .._points import Points
 from .._results import Entries, Selection, Solution, entries_of
 from .jobs import Job, Model
+from .problem import padded_terms
 
 _LEAST_WIDTH = 1000
 _MOST_DISTINCT_SHARE = 0.9
@@ -73,12 +74,7 @@ def merge_duplicates(job: Job) -> tuple[Job, Duplicates | None]:
     geometry = geometry_of(costs) if isinstance(costs, Points) else costs.distances.geometry
     own_rows = None if geometry.own_rows is None else geometry.own_rows[found.firsts]
     geometry = geometry._replace(targets=geometry.targets[found.firsts], own_rows=own_rows)
-    offset, weight, outlier = np.zeros((3, padded_width(found.firsts.size)))
-    weight[: found.firsts.size], outlier[: found.firsts.size] = (
-        found.merged_weight,
-        terms.outlier[found.firsts],
-    )
-    terms = terms._replace(offset=offset, weight=weight, outlier=outlier)
+    terms = padded_terms(found.merged_weight, terms.outlier[found.firsts], terms.coverage)
     start = job.warm_start and replace(
         job.warm_start, prices=np.bincount(found.merged_into, job.warm_start.prices).astype(float)
     )

@@ -15,7 +15,7 @@ import numpy as np
 from sparse_select_kernels.cpu.solver.bound import in_user_units
 from sparse_select_kernels.cpu.solver.constraint import price_ceilings
 from sparse_select_kernels.cpu.solver.scans import cost_limits
-from sparse_select_kernels.records import Array, Assignment, ColumnTerms, Pairs
+from sparse_select_kernels.records import Array, Assignment, ColumnTerms, Pairs, padded_width
 
 from .._backends.base import Result
 from .._common.errors import InfeasibleError
@@ -134,6 +134,13 @@ class Problem:
         result = np.zeros(self.terms.weight.size)
         result[: self.width] = values
         return result
+
+
+def padded_terms(weight: Array, outlier: Array, coverage: float) -> ColumnTerms:
+    """The terms of a new `Problem`, from one weight and one outlier cost for each target."""
+    padded = np.zeros((3, padded_width(weight.size)))
+    padded[1:, : weight.size] = weight, outlier
+    return ColumnTerms(offset=padded[0], weight=padded[1], outlier=padded[2], coverage=coverage)
 
 
 def _check_coverage(
