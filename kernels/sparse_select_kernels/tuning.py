@@ -39,6 +39,20 @@ SMALL_TWO_NORM_RHO = 1.2
 SMALL_ROUND = 12
 SMALL_SNAP = 0.5  # Over the iterations so far: levels this close to 0 or 1 are rounded.
 
+# A node of branch and bound. Its slack is the distance from its bound to the cutoff.
+NODE_CAP_MARGIN, NODE_CAP_GROWTH = 0.25, 3.0  # A cap lies so many price scales above its price.
+NODE_ROW_MARGIN = 0.05  # Of the slack: rows that would add less to the bound join the working set.
+USED_LEVEL = 1e-3
+BALL_SCALE_LIMIT = 100.0  # A ball's price moves by about the slack, up to so many usual scales.
+NODE_CHECK, NODE_CHECK_GROWTH = 10, 8  # Iterations between bounds: 10 + all so far / 8.
+NODE_ROUND, LEAST_NODE_ITERATIONS = 40, 20
+NODE_ACCURACY = 0.5  # A node is split once its bound can gain only this share of the slack.
+UNPRICED_LOSS = 0.2  # Of the slack: what rows outside the working set may take off the bound.
+NODE_SETUP_STEPS = 6  # Making a working set takes about so many iterations' work.
+
+# The search for a cover.
+ROWS_TRIED_TO_COVER = 24
+
 
 def admm_step_work(pairs: int, rows: int, columns: int) -> float:
     """The work of one iteration, in rough nanoseconds of one CPU core."""

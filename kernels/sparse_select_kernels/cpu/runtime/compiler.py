@@ -22,7 +22,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 
 from . import clock
 from .cache import KernelCache
-from .interrupts import allowing_interrupts
+from .interrupts import allowing_interrupts, holding_interrupts
 
 Types = tuple[types.Type, ...]
 
@@ -82,6 +82,10 @@ class _KernelCode(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
         passes.run(self._final_module, builder)
+
+    def _finalize_final_module(self) -> None:
+        with holding_interrupts():  # LLVM calls back into Python here, and would lose an exception.
+            super()._finalize_final_module()
 
 
 class _SubroutineCode(_KernelCode):

@@ -57,11 +57,15 @@ def holding_interrupts() -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()
     handlers = {number: signal.getsignal(number) for number in _SIGNALS if is_main}
     held = {number: handler for number, handler in handlers.items() if callable(handler)}
+    waits = [thread for thread in _waiting if is_main and thread == threading.get_ident()]
     try:
+        for thread in waits:
+            _waiting.remove(thread)
         for number, handler in held.items():
             signal.signal(number, partial(_hold, handler))
         yield
     finally:
         for number, handler in held.items():
             signal.signal(number, handler)
+        _waiting.extend(waits)
         _run_held_handlers()

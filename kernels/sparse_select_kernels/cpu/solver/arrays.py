@@ -1,4 +1,4 @@
-"""What Numba lacks for growing an array."""
+"""Array operations that Numba lacks, or is slow to compile."""
 
 import numpy as np
 
@@ -11,4 +11,21 @@ def resized(array: Array, used: int, size: int) -> Array:
     result = np.empty(size, array.dtype)
     for index in range(used):
         result[index] = array[index]
+    return result
+
+
+@subroutine
+def positions(mask: Array) -> Array:
+    result, count = np.empty(mask.size + 1, np.int64), 0
+    for index in range(mask.size):
+        result[count] = index
+        count += mask[index]
+    return result[:count]
+
+
+@subroutine
+def taken(array: Array, indices: Array) -> Array:
+    result = np.empty(indices.size, array.dtype)
+    for place in range(indices.size):
+        result[place] = array[indices[place]]
     return result

@@ -147,3 +147,25 @@ def price_ceilings(
             limit = min(limit, outlier) if finite[j] >= terms.coverage else outlier
         ceiling[j] = limit
     return ceiling
+
+
+@kernel
+def flip_costs(row_terms: RowTerms, rows: Array, gains: Array) -> Array:
+    """For each of `rows`: what opening it adds to the bound, or minus what shutting it adds.
+
+    A row that opens displaces the last one that the bound takes, and one that shuts lets in the
+    first that it leaves out.
+    """
+    last = best_rows(row_terms, rows, gains)[2]
+    more = RowTerms(row_terms.penalty, row_terms.forced, row_terms.budget + 1)
+    following = best_rows(more, rows, gains)[2]
+    costs = np.empty(rows.size)
+    for place in range(rows.size):
+        profit = gains[place] - row_terms.penalty[rows[place]]
+        if row_terms.forced[rows[place]]:
+            costs[place] = -np.inf
+        elif row_terms.budget < 1:
+            costs[place] = np.inf
+        else:
+            costs[place] = following - profit if profit >= last else last - profit
+    return costs

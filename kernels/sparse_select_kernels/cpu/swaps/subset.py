@@ -59,7 +59,7 @@ def _add_to_losses(instance: Restricted, subset: Subset, j: int, sign: float) ->
 
 
 @hot_subroutine
-def _find_cheapest(subset: Subset) -> None:
+def find_cheapest(subset: Subset) -> None:
     cheapest = subset.loss.size - 1
     for row in subset.members[: subset.counts[FREE]]:
         cheapest = row if subset.loss[row] < subset.loss[cheapest] else cheapest
@@ -76,7 +76,7 @@ def recount(instance: Restricted, subset: Subset) -> float:
     subset.loss[-1] = np.inf
     for j in range(instance.cap.size):
         objective += _add_to_losses(instance, subset, j, 1.0)
-    _find_cheapest(subset)
+    find_cheapest(subset)
     return objective
 
 
@@ -185,4 +185,15 @@ def exchange(instance: Restricted, subset: Subset, entering: int, leaving: int) 
             _add_to_losses(instance, subset, j, 1.0)
     subset.counts[READ] += read
     if cheapest in (leaving, spare) or subset.loss[cheapest] > least:
-        _find_cheapest(subset)
+        find_cheapest(subset)
+
+
+@inlined
+def set_cap(instance: Restricted, subset: Subset, j: int, cap: float) -> None:
+    """Change a column's cap, to one that is still above all its pairs."""
+    _add_to_losses(instance, subset, j, -1.0)
+    instance.cap[j] = cap
+    for unit in range(instance.coverage + 1):
+        if subset.servers[j, unit] == instance.penalty.size:
+            subset.paid[j, unit] = cap
+    _add_to_losses(instance, subset, j, 1.0)
