@@ -9,7 +9,7 @@ from apricot import FacilityLocationSelection
 
 import sparse_select as ss
 
-from .instances import named, published
+from .instances import named, published, synthetic
 from .test_published import entries, highest_reading
 
 CASES = [
@@ -66,6 +66,20 @@ def test_peers(race, data, name, method):
     choose(given[:50, :50].copy(), 3)
     score = proven if method == "sparse-select" else excess
     race("select", name, method, lambda: choose(given, k), score)
+
+
+def test_fresh_cases(tabulate):
+    families = "square", "blobs", "normal", "cosine", "student", "outlier", "digits"
+    rng, changes = np.random.default_rng(2028), []
+    for seed in range(1000, 1100):
+        size, k = int(rng.integers(200, 1500)), int(2 ** rng.uniform(1, 7))
+        costs = synthetic(families[seed % len(families)], size, k, seed).costs
+        costs -= costs.min()
+        ours, theirs = ss.select(costs, k).indices, ten_fasterpam_runs(costs.T.copy(), k)
+        changes.append(costs[ours].min(axis=0).sum() / costs[theirs].min(axis=0).sum() - 1)
+    wins, losses = np.less(changes, -1e-9).sum(), np.greater(changes, 1e-9).sum()
+    line = {"cases": len(changes), "we are better": wins, "we are worse": losses}
+    tabulate("fresh cases", line | {"largest loss": f"{max(*changes, 0):.4%}"})
 
 
 @pytest.mark.parametrize(

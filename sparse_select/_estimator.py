@@ -57,6 +57,7 @@ class ExemplarSelector(
         verbose: Show live progress on standard error.
         random_state: Seeds the search.
         prove: If False, only search, which is far quicker on many samples.
+        exact: Go on until no better clustering exists.
 
     Attributes:
         medoid_indices_: The training sample behind each cluster. Clusters are in the order of
@@ -74,7 +75,7 @@ class ExemplarSelector(
         (array([1, 4]), array([0, 1]), 4.0)
     """
 
-    prove = True  # For the pickles of release 0.1.0, which lack it.
+    prove, exact = True, False  # For older pickles, which lack them.
 
     def __init__(
         self,
@@ -88,10 +89,12 @@ class ExemplarSelector(
         verbose: bool = False,
         random_state: Any = 0,
         prove: bool = True,
+        exact: bool = False,
     ) -> None:
         self.n_clusters, self.penalty, self.metric = n_clusters, penalty, metric
         self.outlier_cost, self.tol, self.time_limit = outlier_cost, tol, time_limit
         self.verbose, self.random_state, self.prove = verbose, random_state, prove
+        self.exact = exact
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ExemplarSelector":
         """Choose exemplars. A weight of 2 repeats a sample, and a weight of 0 removes it."""
@@ -107,7 +110,7 @@ class ExemplarSelector(
             costs, self._count(len(X), samples.size) if penalty is None else None,
             penalty=penalty, weights=weights, outlier_cost=outlier,
             tol=self.tol, time_limit=self.time_limit, verbose=self.verbose, prove=self.prove,
-            random_state=check_random_state(self.random_state).randint(2**31 - 1),
+            exact=self.exact, random_state=check_random_state(self.random_state).randint(2**31 - 1),
         )  # fmt: skip
         if not selection.indices.size:
             raise ValueError("no exemplar is worth its penalty; lower it, or raise outlier_cost")

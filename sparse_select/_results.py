@@ -25,7 +25,7 @@ class Status(StrEnum):
     """Why a solver stopped. Each member equals its name in lower case.
 
     Attributes:
-        OPTIMAL: The proven gap is within `tol`.
+        OPTIMAL: The proven gap is within `tol`; with `exact=True`, no better subset exists.
         STATIONARY: `solve_pairwise` reached a point that no small step improves.
         FEASIBLE: `select` ended its search with a subset that is not proven within `tol`.
         MAX_ITER, TIME_LIMIT: That limit came first. The answer is feasible, and its bound holds.
@@ -132,7 +132,8 @@ class Selection:
         indices: The chosen rows, ascending.
         labels: For each target, the position in `indices` of its cheapest row; -1 if unserved.
         cost: The objective of the subset, penalties included.
-        lower_bound: No subset does better. `relaxation.prices` prove it.
+        lower_bound: No subset does better. `relaxation.prices` prove it, unless it is from the
+            branch and bound of `exact=True`.
         gap: `(cost - lower_bound) / (cost - relaxation.floor)`, or 0 if they agree to rounding.
         seconds: The time that this problem took.
         history: A `Checkpoint` for each better subset that the search found, and for the end.

@@ -33,6 +33,14 @@ def test_the_demo_runs_as_a_program_and_proves_its_answer():
     assert float(result.stdout.split()[-1].rstrip(".")) == pytest.approx(claimed)
 
 
+def test_optimal_says_within_what(run, tmp_path):
+    np.save(tmp_path / "wide.npy", np.random.default_rng(5).random((16, 40)))
+    assert "feasible" in run("select --costs wide.npy -k 4")[1]
+    assert "optimal (within a gap of 0.5)" in run("select --costs wide.npy -k 4 --tol 0.5")[1]
+    assert "optimal (within a gap of 1e-09)" in run("select --costs wide.npy -k 4 --exact")[1]
+    assert "optimal (nothing better exists)" in run("select --costs towns.csv -k 1 --exact")[1]
+
+
 def test_select_uses_the_tables_names(run):
     status, out, err = run("select --costs towns.csv -k 1 --exclude Bath --outlier-cost 3")
     assert status == 0

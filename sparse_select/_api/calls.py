@@ -36,10 +36,12 @@ def jobs_for(
     max_iter: object,
     warm_start: object,
 ) -> list[Job]:
-    def checked_stop(_: object, tol: float, max_iter: int) -> Stop:
+    def checked_stop(_: object, tol: float, max_iter: int | None) -> Stop:
         return Stop(
             tol=number(tol, "tol"),
-            max_iter=positive_integer(max_iter, "max_iter"),
+            max_iter=DEFAULT_MAX_ITER
+            if max_iter is None
+            else positive_integer(max_iter, "max_iter"),
             deadline=deadline,
         )
 
@@ -69,7 +71,7 @@ def warn_if_stopped(solutions: list[Answer], is_batch: bool) -> Answer | list[An
         subject = f"{len(stopped)} of {len(solutions)} problems" if is_batch else "the solver"
         warnings.warn(
             f"{subject} stopped at {worst.status} with a gap of up to {worst.gap:.1e}; the answer "
-            f"is feasible and its bound holds, but raise {worst.status} to reach tol",
+            f"is feasible and its bound holds, but raise {worst.status} to narrow the gap",
             LimitWarning,
             stacklevel=3,
         )

@@ -1,5 +1,6 @@
 """The public `select`."""
 
+import sys
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
@@ -16,7 +17,7 @@ from .._relaxation.jobs import Model, name_in_errors
 from .._results import Selection, Solution
 from .._selection.subset import Search, select_subset
 from .arguments import Batch, each
-from .calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, solver_call, warn_if_stopped
+from .calls import deadline_after, jobs_for, solver_call, warn_if_stopped
 from .model_checks import row_mask, warm_start_of
 from .signatures import Matrices, Matrix, Numbers, RowSet, Seed, SelectKeywords, WarmStart
 
@@ -42,12 +43,13 @@ def select(
     exclude: RowSet = (),
     outlier_cost: Numbers | None = None,
     tol: float | each = DEFAULT_SELECT_TOL,
-    max_iter: int | each = DEFAULT_MAX_ITER,
+    max_iter: int | each | None = None,
     time_limit: float | None = None,
     warm_start: WarmStart | RowSet = None,
     verbose: bool = False,
     random_state: Seed = 0,
     prove: bool = True,
+    exact: bool = False,
 ) -> Selection | list[Selection]:
     """Choose the rows that represent the targets most cheaply, and prove how good they are.
 
@@ -69,13 +71,17 @@ def select(
             one value for each target. By default every target must be served.
         tol: The gap to which the relaxation, in which rows may be partly open, is solved. The
             subset is `"optimal"` if its own gap is within it too.
-        max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem.
+        max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem. By default
+            that is a million, or no limit with `exact`.
         time_limit: Stop, with a `LimitWarning`, this many seconds into the call.
         warm_start: An earlier `Solution` or `Selection` on costs of the same shape, or rows in the
             forms of `include`, such as another tool's answer. The result is never worse.
         verbose: Show live progress on standard error.
         random_state: Seeds the search: an integer, a NumPy generator, or None for a fresh seed.
         prove: If False, only search. The status is then `"feasible"`, and the bound may be trivial.
+        exact: Go on until no better subset exists. `"optimal"` then means a gap of at most 1e-9,
+            or under one unit where all costs are whole numbers. This can take very long, so give
+            hard problems a `time_limit`.
 
     Returns:
         A `Selection`, or a list of them for a batch.
@@ -92,6 +98,10 @@ def select(
     """
     if (k is None) == (penalty is None):
         raise TypeError("select takes either k or penalty")
+    if exact and not prove:
+        raise ValueError("exact=True asks for a proof, and prove=False for none; pass only one")
+    if max_iter is None and exact:
+        max_iter = sys.maxsize
     deadline, batch = deadline_after(time_limit), Batch(costs)
     counts = batch.checked(
         lambda _, value: value if k is None else positive_integer(value, "k"), k=k
@@ -116,7 +126,9 @@ def select(
             with name_in_errors(job.place), job.counters.running():
                 merged, duplicates = merge_duplicates(job._replace(warm_start=solution))
                 selection = select_subset(
-                    merged, Search(earlier_rows=rows, seed=seed, proves=prove), progress
+                    merged,
+                    Search(earlier_rows=rows, seed=seed, proves=prove, is_exact=exact),
+                    progress,
                 )
                 selection = duplicates.selection(selection) if duplicates else selection
             selections.append(_described(selection, job.model, labels))

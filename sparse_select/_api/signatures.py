@@ -56,5 +56,6 @@ class SelectKeywords(Keywords, total=False):
     coverage: int | each
     warm_start: WarmStart | RowSet
     prove: bool
+    exact: bool
     penalty: Numbers | None
     random_state: Seed

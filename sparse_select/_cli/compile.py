@@ -33,7 +33,7 @@ def compile_kernels() -> None:
     steps = [
         partial(step, dtype) for step in (_projections, _matrices, _batches) for dtype in _TYPES
     ]
-    for step in tqdm([*steps, _lists, _points], "compiling", disable=None):
+    for step in tqdm([*steps, _lists, _points, _exact], "compiling", disable=None):
         step()
     if cache.unsaved:
         folders = " or ".join(map(str, cache.folders()))
@@ -81,6 +81,14 @@ def _lists() -> None:
     from scipy.sparse import csr_array
 
     _solve_every_way(csr_array(_costs(np.float64)))
+
+
+def _exact() -> None:
+    """A grid leaves the relaxation undecided in many places, and forbidden pairs need a cover."""
+    grid = np.indices((24, 24)).reshape(2, -1).T + np.random.default_rng(0).random((576, 2)) / 2
+    select(Points(grid), 110, exact=True)
+    costs = _costs(np.float64)
+    select(np.where(costs < 0.1, costs, np.inf), penalty=3.0)
 
 
 def _points() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from .._api.select import select
+from .._api.select import DEFAULT_SELECT_TOL, select
 from .._map import map_of
 from .._points import Points
 from .data import Data
@@ -34,7 +34,7 @@ def demo(plot: Path | None, as_json: bool) -> None:
     selection = select(distances, _DEPOTS, tol=1e-6, verbose=True)
     sites = tuple(f"({x:.1f}, {y:.1f})" for x, y in homes)
     data = Data(Points(homes), sites, sites)
-    print_selection(selection, data, as_json)
+    print_selection(selection, DEFAULT_SELECT_TOL, data, as_json)
     if not as_json:
         prices = selection.relaxation.prices
         gains = np.maximum(prices - distances, 0).sum(axis=1)

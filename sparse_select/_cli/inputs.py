@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from .._api.calls import DEFAULT_MAX_ITER
 from .._api.solvers import DEFAULT_TOL, solve_budget, solve_penalized
 from .._api.threads import set_num_threads
 from .._devices import import_cupy
@@ -110,7 +109,7 @@ keyword_options = _all_of(
     click.option("--outlier-cost", type=float, help="The cost of leaving a target unserved."),
     click.option("--include", multiple=True, metavar="ROW", help="Force a row open; repeatable."),
     click.option("--exclude", multiple=True, metavar="ROW", help="Force a row shut; repeatable."),
-    click.option("--max-iter", default=DEFAULT_MAX_ITER, show_default=True),
+    click.option("--max-iter", type=int, help="By default a million, or no limit with --exact."),
     click.option("--time-limit", type=float, metavar="SECONDS"),
     click.option("--verbose/--quiet", default=True, help="Whether to show progress."),
 )

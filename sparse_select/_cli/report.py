@@ -10,7 +10,7 @@ import numpy as np
 
 from .._common.text import listing, printable
 from .._relaxation.progress import Bar, Progress
-from .._results import Checkpoint, Selection, Solution
+from .._results import Checkpoint, Selection, Solution, Status
 from .data import Data, Reading
 
 _VISIBLE_LEVEL = 5e-5  # Smaller levels would print as zero.
@@ -73,18 +73,18 @@ class Announcement(Progress):
         self._bar.close()
 
 
-def print_solution(solution: Solution, data: Data, as_json: bool) -> None:
+def print_solution(solution: Solution, tol: float, data: Data, as_json: bool) -> None:
     if as_json:
         print_json(_fields(solution) | _names(data))
         return
-    _print_summary(solution, solution, "objective", solution.objective)
+    _print_summary(solution, solution, "objective", solution.objective, tol)
     levels, served = solution.levels, solution.assignment.sum(axis=1)
     listed = sorted(np.flatnonzero(levels >= _VISIBLE_LEVEL), key=lambda row: -levels[row].round(4))
     columns = {"level": "{:.4f}", "targets served": "{:.1f}"}
     _print_rows(data, listed, columns, levels[listed], served[listed])
 
 
-def print_selection(selection: Selection, data: Data, as_json: bool) -> None:
+def print_selection(selection: Selection, tol: float, data: Data, as_json: bool) -> None:
     rows, labels = selection.indices, selection.labels
     if as_json:
         plain = "status", "indices", "labels", "cost", "lower_bound", "gap", "seconds", "loads"
@@ -94,7 +94,7 @@ def print_selection(selection: Selection, data: Data, as_json: bool) -> None:
             _picked(selection, plain) | {"names": names, "relaxation": relaxation} | _names(data)
         )
         return
-    _print_summary(selection, selection.relaxation, "cost", selection.cost)
+    _print_summary(selection, selection.relaxation, "cost", selection.cost, tol)
     outliers, *served = np.bincount(labels + 1, minlength=rows.size + 1)
     if data.weights is None:
         _print_rows(data, rows, {"targets served": "{}"}, served)
@@ -106,11 +106,14 @@ def print_selection(selection: Selection, data: Data, as_json: bool) -> None:
 
 
 def _print_summary(
-    result: Solution | Selection, relaxed: Solution, name: str, value: float
+    result: Solution | Selection, relaxed: Solution, name: str, value: float, tol: float
 ) -> None:
+    status = str(result.status)
+    if result.status == Status.OPTIMAL:
+        status += f" (within a gap of {tol:g})" if result.gap else " (nothing better exists)"
     summary = [
         ("problem", f"{relaxed.levels.size} candidates x {relaxed.prices.size} targets"),
-        ("status", result.status),
+        ("status", status),
         (name, f"{value:.10g}"),
         ("lower bound", f"{result.lower_bound:.10g}"),
         ("gap", f"{result.gap:.1e}"),

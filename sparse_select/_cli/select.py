@@ -14,6 +14,7 @@ from sparse_select_kernels.cpu.runtime.clock import hurry
 from .._api.select import DEFAULT_SELECT_TOL
 from .._api.select import select as select_rows
 from .._common.errors import LimitWarning
+from .._selection.exact.reduction import EXACT_GAP
 from .data import Data
 from .inputs import device_option, json_option, keyword_options, penalty_option, takes_data
 from .output import output_option
@@ -29,6 +30,7 @@ from .report import Announcement, print_selection
 @click.option("--tol", default=DEFAULT_SELECT_TOL, show_default=True, help="The gap to aim for.")
 @click.option("--seed", "random_state", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--prove/--no-prove", default=True, help="Whether to prove a bound, or only search.")
+@click.option("--exact", is_flag=True, help="Go on until no better subset exists.")
 @keyword_options
 @device_option
 @output_option
@@ -48,6 +50,9 @@ def select(
     """
     if (keywords["k"] is None) == (keywords["penalty"] is None):
         raise click.UsageError("give either -k or --penalty")
+    if keywords["exact"] and not keywords["prove"]:
+        raise click.UsageError("give --exact or --no-prove, but not both")
+    tol = EXACT_GAP if keywords["exact"] else keywords["tol"]
     data = read()
     plan = Plan(data, output) if output else None
     keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
@@ -55,7 +60,7 @@ def select(
         selection = select_rows(data.costs_on(device), **data.resolved(keywords))
     if interrupts:  # No file is written, lest a rough plan replace a finished one.
         click.echo("interrupted; this is the best subset so far", err=True)
-        print_selection(selection, data, as_json)
+        print_selection(selection, tol, data, as_json)
         raise click.Abort
     try:  # The files come first, as a closed pipe would end the program.
         if plan:
@@ -63,7 +68,7 @@ def select(
         if plot:
             write_plot(selection, data, plot)
     finally:
-        print_selection(selection, data, as_json)
+        print_selection(selection, tol, data, as_json)
 
 
 @contextmanager

@@ -50,4 +50,4 @@ def solve(
         if plan:
             plan.write_solution(solution)
     finally:
-        print_solution(solution, data, as_json)
+        print_solution(solution, keywords["tol"], data, as_json)

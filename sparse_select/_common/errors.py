@@ -6,4 +6,4 @@ class InfeasibleError(ValueError):
 
 
 class LimitWarning(RuntimeWarning):
-    """A solver stopped at `max_iter` or `time_limit`, short of `tol`."""
+    """A solver stopped at `max_iter` or `time_limit`, or a proof ran out of memory."""

@@ -31,7 +31,7 @@ _ONE_BLOCK = 2**18  # Points with no more distances than this are measured once,
 
 def checked_costs(costs: Any) -> Points | CostSource:
     """`costs` as `Points` or a source, copied only if its type or order rules out reading it."""
-    if isinstance(costs, Points):
+    if isinstance(costs, Points | CostSource):
         return costs
     if type(costs) is not np.ndarray:
         if is_sparse(costs):

@@ -16,32 +16,9 @@ from .listed import WORK_PER_PAIR, ListedCosts
 _BYTES_PER_PAIR, _BYTES_PER_LINE = 40, 200
 
 
-class SparseCosts(ListedCosts):
-    infeasible_hint = (
-        "; a sparse matrix is taken as costs, so if its rows are features, such as TF-IDF, "
-        "pass ss.Points(matrix.toarray()) instead"
-    )
-
-    def __init__(self, matrix: Any) -> None:
-        if matrix.ndim != 2 or 0 in matrix.shape:
-            raise ValueError(f"costs must be candidates x targets, but has shape {matrix.shape}")
-        self.shape = matrix.shape
-        size = _BYTES_PER_PAIR * matrix.nnz + _BYTES_PER_LINE * sum(self.shape)
-        require_memory(size, "the sparse costs")
-        matrix = _with_stored_zeros(matrix) if matrix.format == "dia" else matrix.tocsr()
-        if not matrix.has_canonical_format:
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-        values, starts = real_array(matrix.data, "costs"), matrix.indptr.astype(np.int64)
-        if not (is_valid := is_valid_cost(values)).all():
-            bad = is_valid.argmin()
-            row = int(np.searchsorted(starts, bad, "right")) - 1
-            refuse_cost(row, matrix.indices[bad], values[bad])
-        _require_diagonal(matrix)
-        kept = np.flatnonzero(values < np.inf)
-        starts = np.searchsorted(kept, starts)
-        columns, values = matrix.indices[kept].astype(np.uint32), values[kept].astype(float)
-        self._lists = Lists(starts[:-1], starts[1:], columns, values)
+class StoredPairs(ListedCosts):
+    def __init__(self, lists: Lists, width: int) -> None:
+        self._lists, self.shape = lists, (lists.begin.size, width)
 
     @property
     def row_work(self) -> float:
@@ -62,6 +39,33 @@ class SparseCosts(ListedCosts):
 
     def view(self, rows: Array, limits: Array) -> Lists:
         return self._lists
+
+
+class SparseCosts(StoredPairs):
+    infeasible_hint = (
+        "; a sparse matrix is taken as costs, so if its rows are features, such as TF-IDF, "
+        "pass ss.Points(matrix.toarray()) instead"
+    )
+
+    def __init__(self, matrix: Any) -> None:
+        if matrix.ndim != 2 or 0 in matrix.shape:
+            raise ValueError(f"costs must be candidates x targets, but has shape {matrix.shape}")
+        size = _BYTES_PER_PAIR * matrix.nnz + _BYTES_PER_LINE * sum(matrix.shape)
+        require_memory(size, "the sparse costs")
+        matrix = _with_stored_zeros(matrix) if matrix.format == "dia" else matrix.tocsr()
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        values, starts = real_array(matrix.data, "costs"), matrix.indptr.astype(np.int64)
+        if not (is_valid := is_valid_cost(values)).all():
+            bad = is_valid.argmin()
+            row = int(np.searchsorted(starts, bad, "right")) - 1
+            refuse_cost(row, matrix.indices[bad], values[bad])
+        _require_diagonal(matrix)
+        kept = np.flatnonzero(values < np.inf)
+        starts = np.searchsorted(kept, starts)
+        columns, values = matrix.indices[kept].astype(np.uint32), values[kept].astype(float)
+        super().__init__(Lists(starts[:-1], starts[1:], columns, values), matrix.shape[1])
 
 
 def _require_diagonal(matrix: Any) -> None:

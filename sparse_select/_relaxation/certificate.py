@@ -43,8 +43,9 @@ class Certificate:
     def gap(self) -> float:
         return self.gap_of(self.upper)
 
-    def gap_of(self, objective: float) -> float:
-        return relative_gap(objective, self.lower, self.floor, self._rounding)
+    def gap_of(self, objective: float, bound: float = 0.0) -> float:
+        """`bound` is one that is known by other means."""
+        return relative_gap(objective, max(self.lower, bound), self.floor, self._rounding)
 
     def may_close_gap(self, levels: Array, prices: Array, gains: Array, tol: float) -> bool:
         """A cheap test of whether the objective of `levels` can be within `tol` of the bound."""
@@ -84,9 +85,11 @@ class Certificate:
             )
         return objective, float(assignment.unmet.max())
 
-    def checkpoint(self, objective: float, counters: Counters) -> Checkpoint:
+    def checkpoint(self, objective: float, counters: Counters, bound: float = 0.0) -> Checkpoint:
         """An excess `objective` and the bound, in the user's units."""
-        objective, bound, _ = self._problem.in_user_units(objective, self.lower, self.floor)
+        objective, bound, _ = self._problem.in_user_units(
+            objective, max(self.lower, bound), self.floor
+        )
         return Checkpoint(counters.iterations, counters.seconds, objective, bound)
 
     def solution(self, status: Status, history: Sequence[Checkpoint]) -> Solution:

@@ -56,10 +56,6 @@ class RowConstraint:
     def with_penalty(self, penalty: Array) -> Self:
         return type(self)(penalty, self.forced, self.allowed, self.budget)
 
-    def with_fixed(self, include: Array, exclude: Array) -> Self:
-        """With the rows of these masks forced open, and shut."""
-        return type(self)(self.penalty, self.forced | include, self.allowed & ~exclude, self.budget)
-
     def on_rows(self, rows: Array) -> Self:
         """For a problem that has only `rows`, which hold the forced ones."""
         return type(self)(self.penalty[rows], self.forced[rows], self.allowed[rows], self.budget)

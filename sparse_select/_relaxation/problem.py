@@ -30,7 +30,6 @@ class Problem:
     def __init__(self, source: CostSource, terms: ColumnTerms, constraint: RowConstraint) -> None:
         self.source, self.backend, self.rows = source, source.backend, constraint.rows
         self.row_count, self.width = source.shape
-        self._stated_constraint = constraint
         lowest, highest, finite = source.summary(self.rows)
         must_cover = terms.outlier[: self.width] == np.inf
         _check_coverage(
@@ -57,15 +56,6 @@ class Problem:
         # Stands in for the usual price while every price is zero.
         typical = min(self.ranges.max() or np.inf, constraint.penalty.max() or np.inf)
         self.typical_price = float(typical) if typical < np.inf else 1.0
-
-    def with_fixed(self, include: Array, exclude: Array) -> "Problem":
-        """The problem with the rows of these masks forced open, and shut, on the same source.
-
-        It has offsets of its own, so compare its objectives with ours in the user's units.
-        """
-        return Problem(
-            self.source, self.terms, self._stated_constraint.with_fixed(include, exclude)
-        )
 
     def in_user_units(self, upper: float, lower: float, floor: float) -> tuple[float, float, float]:
         """An excess objective, bound and floor, with what every feasible point pays added back."""

@@ -51,6 +51,11 @@ class Relaxation:
         """Those of the last iterate, which need not be feasible."""
         return self._iterate.levels if self._has_begun else self._first_levels
 
+    @property
+    def price_scales(self) -> Array:
+        self.begin(math.inf)
+        return self._iterate.working_set.price_scales
+
     def begin(self, deadline: float) -> None:
         """Find a first bound, unless that has been done, or `deadline` comes first."""
         if self._has_begun:

@@ -15,6 +15,8 @@ from .._relaxation.problem import Problem
 from .._relaxation.stopping import Stop
 from . import tuning
 from .chains import Chain, Schedule, anneal, crossover, descend, trial_work
+from .covering import search_covers
+from .exact.reduction import is_proven_by_whole_costs
 from .incumbent import Incumbent
 from .neighbourhood import ROUNDING, Neighbourhood
 
@@ -33,22 +35,25 @@ class Annealing:
         self._random, self._stop = random, stop
         # The rows on which the relaxation is undecided, or chains have disagreed.
         self._is_contested = (levels > tuning.USED_LEVEL) & (levels < 1 - tuning.USED_LEVEL)
-        self._usual_work = max(_usual_work(best.problem), least_work)
+        self._usual_work = max(usual_work(best.problem), least_work)
         self._hits = 0  # Chains from roundings that have ended at the best cost.
         self._idle = 0  # Generations since the last real gain.
 
     def run(self) -> None:
         best, near = self._best, self._near
         self._scan()
-        temperature = self._first_temperature()
+        search_covers(
+            best, near, self._random, self._stop, tuning.COVER_WORK_SHARE * self._usual_work
+        )
+        if best.cost == np.inf:
+            return
+        temperature = near.best_chain().temperature()
         affordable = tuning.FIRST_WORK_SHARE * self._usual_work / trial_work(near.instance)
         length = min(tuning.FIRST_SWEEPS * self._trial_rows().size, affordable)
         while not self._is_good_enough() and not self._stop.is_late() and self._trial_rows().size:
             cost_before, work_before = best.cost, near.work
             ends = self._generation(temperature, int(length) + 1)
             temperature *= tuning.HEATS[ends.argmin()]
-            if best.cost < cost_before == np.inf:  # The first feasible subset sets a new scale.
-                temperature = self._first_temperature()
             self._count_progress(cost_before, ends)
             growth = min(
                 (self._allowed_work() - near.work) / (near.work - work_before), tuning.GROWTH
@@ -60,7 +65,9 @@ class Annealing:
 
     def _is_good_enough(self) -> bool:
         """A small problem is searched beyond `tol`, as that takes only a moment."""
-        return self._best.gap <= (self._stop.tol if is_large(self._best.problem) else 0.0)
+        best = self._best
+        tol = self._stop.tol if is_large(best.problem) else 0.0
+        return best.gap <= tol or is_proven_by_whole_costs(best)
 
     def _scan(self) -> None:
         if not self._is_good_enough():
@@ -116,16 +123,9 @@ class Annealing:
         repeats = np.where(self._levels > tuning.USED_LEVEL, bias, is_live)
         return np.repeat(np.arange(self._near.rows.size), repeats[self._near.rows])
 
-    def _first_temperature(self) -> float:
-        if self._best.cost == np.inf:
-            return tuning.COVERING_HEAT * self._near.caps.prohibitive
-        return self._near.best_chain().temperature()
-
     def _count_progress(self, cost_before: float, ends: Array) -> None:
         best = self._best
         self._idle += 1
-        if best.cost == np.inf:
-            return
         if best.cost != cost_before:
             self._hits = 0
         self._hits += int(np.count_nonzero(ends <= best.cost * (1 + ROUNDING)))
@@ -138,16 +138,14 @@ class Annealing:
         return self._hits >= tuning.ENOUGH_HITS or self._idle >= patience
 
     def _allowed_work(self) -> float:
-        """More than usual while no subset is feasible, or while ties may hide a proven one."""
-        if self._best.cost == np.inf:
-            return max(self._usual_work, tuning.MOST_EXTRA_WORK)
+        """More than usual while ties may hide a proven subset."""
         if self._best.gap <= self._stop.tol:
             return self._usual_work
         for_ties = tuning.WORK_PER_TIE * self._near.best_chain().ties()
         return max(self._usual_work, min(for_ties, tuning.MOST_EXTRA_WORK))
 
 
-def _usual_work(problem: Problem) -> float:
+def usual_work(problem: Problem) -> float:
     least, most = (work * problem.width for work in tuning.WORK_PER_COLUMN)
     passes = tuning.PASSES_OF_WORK * problem.pass_work / problem.backend.speed
     return max(np.clip(passes, min(least, tuning.MOST_GRANTED_WORK), most), tuning.LEAST_WORK)

@@ -23,10 +23,11 @@ class Incumbent:
         self.counters, self._progress = counters, progress
         self.history: list[Checkpoint] = []
         self.chosen, self.cost = problem.constraint.forced, np.inf
+        self._bound = 0.0  # From branch and bound, which can prove more than the prices.
 
     @property
     def gap(self) -> float:
-        return self.certificate.gap_of(self.cost)
+        return self.certificate.gap_of(self.cost, self._bound)
 
     def offer(self, chosen: Array, caps: Array | None = None) -> float:
         """Keep `chosen` unless it is worse, and return its cost.
@@ -44,10 +45,18 @@ class Incumbent:
             if cost < before:
                 self.record()
 
+    def raise_bound(self, bound: float) -> None:
+        self._bound = max(self._bound, bound)
+        self._report()
+
     def record(self) -> Checkpoint:
-        self.history.append(self.certificate.checkpoint(self.cost, self.counters))
-        self._progress.checkpoint(self.history[-1], self.gap)
+        self.history.append(self._report())
         return self.history[-1]
+
+    def _report(self) -> Checkpoint:
+        checkpoint = self.certificate.checkpoint(self.cost, self.counters, self._bound)
+        self._progress.checkpoint(checkpoint, self.gap)
+        return checkpoint
 
     def reduced_costs(self) -> Array:
         """Each row's `penalty + budget price - gain`, and +inf if it is excluded."""

@@ -8,13 +8,15 @@ understates one, the caps rise.
 import numpy as np
 
 from sparse_select_kernels.cpu.swaps.subset import Restricted
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, Pairs
 
+from .._backends.base import Backend
 from .._common.memory import require_memory
 from .._relaxation.problem import Problem
 from . import tuning
 
 _BYTES_PER_PAIR = 50
+_JUST_BELOW = 1 - 1e-13  # A pair that costs as much as its cap is of no use.
 
 
 class Caps:
@@ -23,11 +25,11 @@ class Caps:
         self.values, self._extra_coverage = prices, tuning.FIRST_EXTRA_COVERAGE
         # Dearer than any way to serve a column; where pairs are forbidden, than any whole subset.
         serving = problem.ranges + 2 * problem.constraint.penalty.max() + problem.typical_price
-        self.prohibitive = 2 * float(
+        prohibitive = 2 * float(
             terms.coverage * problem.ranges.sum() + problem.constraint.penalty.sum()
         )
-        self.prohibitive += problem.typical_price
-        self._highest = np.where(problem.padded(problem.may_go_short), self.prohibitive, serving)
+        prohibitive += problem.typical_price
+        self._highest = np.where(problem.padded(problem.may_go_short), prohibitive, serving)
         self._highest[problem.width :] = 0.0
 
     def raise_to_fit(self, levels: Array) -> None:
@@ -45,21 +47,45 @@ class Caps:
 
 
 def gather_restricted(problem: Problem, rows: Array, caps: Array) -> Restricted:
-    pairs, terms, backend = problem.pairs(rows, caps), problem.terms, problem.backend
+    pairs, constraint = problem.pairs(rows, _JUST_BELOW * caps), problem.constraint
     require_memory(_BYTES_PER_PAIR * pairs.values.size, f"swaps on {pairs.values.size:,} pairs")
-    starts = np.cumsum(np.concatenate([[0], pairs.counts, [0]]))
-    by_column = backend.fetched(backend.cheapest_first(pairs, problem.width))
-    _, columns, costs = backend.fetched(pairs)
+    penalty, forced, coverage = (
+        constraint.penalty[rows],
+        constraint.forced[rows],
+        problem.terms.coverage,
+    )
+    return restricted_of(
+        problem.backend,
+        pairs,
+        caps[: problem.width],
+        penalty,
+        forced,
+        int(coverage),
+        constraint.has_budget,
+    )
+
+
+def restricted_of(
+    backend: Backend,
+    pairs: Pairs,
+    caps: Array,
+    penalty: Array,
+    forced: Array,
+    coverage: int,
+    keeps_size: bool,
+) -> Restricted:
+    by_column = backend.fetched(backend.cheapest_first(pairs, caps.size))
+    counts, columns, costs = backend.fetched(pairs)
     return Restricted(
-        row_start=starts,
+        row_start=np.cumsum(np.concatenate([[0], counts, [0]])),
         column=columns,
         cost=costs,
         by_column=by_column,
-        cap=caps[: problem.width],
-        penalty=problem.constraint.penalty[rows],
-        forced=problem.constraint.forced[rows],
-        coverage=int(terms.coverage),
-        keeps_size=problem.constraint.has_budget,
+        cap=caps,
+        penalty=penalty,
+        forced=forced,
+        coverage=coverage,
+        keeps_size=keeps_size,
     )
 
 

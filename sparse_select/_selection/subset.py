@@ -5,6 +5,7 @@ its reduced costs rule out those that no better subset can hold.
 """
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from sparse_select_kernels.cpu.runtime.clock import now, until
 from sparse_select_kernels.records import Array
 
+from .._common.errors import InfeasibleError, LimitWarning
 from .._relaxation.coarse_to_fine import CoarseToFine, suits_stages
 from .._relaxation.coarsening import Coarsening, is_large
 from .._relaxation.cover import find_cover
@@ -23,8 +25,9 @@ from .._relaxation.start import Start, start_from
 from .._relaxation.stopping import Stop
 from .._results import Entries, Selection, Status
 from . import tuning
-from .annealing import Annealing
+from .annealing import Annealing, usual_work
 from .coarse_search import first_subset, search_stage
+from .exact.solve import is_proven_quickly, solve_exactly, solve_root
 from .incumbent import Incumbent
 from .labelling import label_targets
 from .neighbourhood import Neighbourhood, round_and_descend
@@ -36,6 +39,7 @@ class Search(NamedTuple):
     earlier_rows: Array | None  # From `warm_start`.
     seed: np.random.SeedSequence
     proves: bool
+    is_exact: bool
 
 
 def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
@@ -57,6 +61,9 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
     gap_of = relaxation.certificate.gap_of
     relaxation.run(first, lambda: not best.gap or gap_of(relaxation.likely_upper) <= first.tol)
 
+    if search.is_exact:
+        return _exact_selection(best, relaxation, random, stop)
+
     # 3. Search for a better subset among the rows that the relaxation favours.
     with until(problem.first_deadline(stop.deadline)):
         _search(best, relaxation, None if relaxation.rounds > rounds else near, random, stop)
@@ -68,6 +75,27 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
         limit = _finish_proof(best, relaxation, stop, first.tol) or limit
     return _selection(
         best, relaxation, stop, limit, is_proven=search.proves and best.gap <= stop.tol
+    )
+
+
+def _exact_selection(
+    best: Incumbent, relaxation: Relaxation, random: np.random.Generator, stop: Stop
+) -> Selection:
+    def search(work: float) -> None:
+        if near := round_and_descend(best, relaxation.levels, random, stop.deadline):
+            Annealing(best, near, relaxation.levels, random, stop._replace(tol=0.0), work).run()
+
+    solve_root(best, relaxation, stop)
+    round_and_descend(best, relaxation.levels, random, stop.deadline)
+    try:
+        work = usual_work(best.problem)
+        is_proven = not best.gap or solve_exactly(best, relaxation, stop, search, work)
+    except MemoryError as error:
+        warnings.warn(f"the subset is not proven optimal: {error}", LimitWarning, stacklevel=4)
+        is_proven = False
+    _require_subset(best, is_proven)
+    return _selection(
+        best, relaxation, stop, stop.limit_reached(best.counters), is_proven=is_proven
     )
 
 
@@ -128,8 +156,16 @@ def _search(
         return
     if isinstance(relaxation, CoarseToFine) and relaxation.stage_to_search:
         search_stage(best, relaxation.coarsening, *relaxation.stage_to_search, random, stop)
-    elif near := near or round_and_descend(best, relaxation.levels, random, stop.deadline):
+        return
+    near = near or round_and_descend(best, relaxation.levels, random, stop.deadline)
+    if near and not _is_optimal_by_branching(best, relaxation, stop):
         Annealing(best, near, relaxation.levels, random, stop).run()
+
+
+def _is_optimal_by_branching(best: Incumbent, relaxation: Relaxation, stop: Stop) -> bool:
+    """The result keeps the prices' bound even so, as users can recheck that one."""
+    work = tuning.QUICK_PROOF_SHARE * usual_work(best.problem)
+    return 0 < best.gap < tuning.QUICK_PROOF_GAP and is_proven_quickly(best, relaxation, stop, work)
 
 
 def _before_the_search(stop: Stop, relaxation: Relaxation, proves: bool) -> Stop:
@@ -140,12 +176,17 @@ def _before_the_search(stop: Stop, relaxation: Relaxation, proves: bool) -> Stop
     return stop.after_share(1 - tuning.SEARCH_TIME_SHARE)._replace(tol=tol)
 
 
-def _require_subset(best: Incumbent) -> None:
+def _require_subset(best: Incumbent, is_proven: bool = False) -> None:
+    remedy = f"or pass outlier_cost{best.problem.source.infeasible_hint}"
+    if best.cost == np.inf and is_proven:
+        raise InfeasibleError(
+            f"no {best.problem.constraint.budget:g} rows serve every target through allowed pairs; "
+            f"raise k, {remedy}"
+        )
     if best.cost == np.inf:
         raise RuntimeError(
-            "the search found no subset that serves every target through allowed pairs, and the "
-            "relaxation does not prove that there is none; raise k or time_limit, "
-            f"or pass outlier_cost{best.problem.source.infeasible_hint}"
+            "the search found no subset that serves every target through allowed pairs, nor a "
+            f"proof that there is none; raise k or time_limit, pass exact=True, {remedy}"
         )
 
 

@@ -37,7 +37,6 @@ OWN_HEAT = 0.8
 CONTESTED_LENGTH = 0.25
 FIRST_HEAT = 0.4  # The first is the n-th smallest rise in cost, with n this share of the subset,
 LEAST_EXEMPLARS = 16  # or of so many rows if that is more.
-COVERING_HEAT = 0.2  # While no subset is feasible, it is this share of an unserved target's price.
 COOLING, CONTESTED_COOLING = 2.3, 8.0  # From a chain's first temperature to its last.
 FIRST_SWEEPS, FIRST_WORK_SHARE = 7, 0.015  # Whichever is less.
 GROWTH, LEAST_GROWTH = 2.5, 0.6  # Of a chain's length, from one generation to the next.
@@ -57,3 +56,44 @@ STAGE_SEARCH_TOL_SHARE = 0.4
 CENTRING_CELLS, CENTRING_SAMPLE, LEAST_CENTRING_TARGETS = 400, 150, 20_000
 CENTRING_ROUNDS, MEDIAN_STEPS = 3, 3
 CENTRAL_ROWS = 6
+
+# The search for subsets that serve every target.
+COVERING_GAP = 0.01  # It needs such a gap,
+LEAST_HARD_SHARE = 0.05  # and so many columns that are hard to serve.
+CAP_RISE = 0.03  # Of what one row's columns pay.
+COVER_WORK_SHARE = 0.6  # Of the search's usual work.
+COVER_WALK_SHARE, LEAST_COVER_WALK = 0.15, 3e6  # A walk takes this share of what is left, and more.
+
+# Branch and bound in a default `select`, where it may spare the annealing.
+QUICK_PROOF_SHARE, QUICK_PROOF_GAP = 0.15, 0.02  # Of the search's usual work; and the widest gap.
+WORK_PER_REDUCED_PAIR = 500.0  # What a short proof takes.
+
+# The turns of an exact `select`.
+ROOT_ITERATIONS, ROOT_TIME_SHARE = 1500, 0.5  # Limits on the relaxation's last digits,
+ROOT_ACCURACY = 0.1  # which go to this share of the proof's tolerance.
+SEARCH_SHARE = 0.1  # The local search's work over the proof's,
+WIDE_SEARCH_SHARE, WIDE_GAP = 0.5, 0.05  # and the same while the gap is wide.
+FIRST_TURN = 3.0  # The proof's, over the search's usual work.
+RESTART_SHARE = 0.8  # A young proof starts again if a better subset leaves only this share of rows.
+UNDERSTATED = 0.02  # Of the tolerance: an instance that is further off gets higher caps.
+
+# A tree.
+ROOT_RHO, NODE_RHOS = 0.5, (0.05, 5.0)  # A node starts from its parent's, within this range.
+NODE_ITERATIONS = 800  # After so many, a node is split in any case.
+MOST_NODE_WORK = 1e8  # A node that needs more waits again, so that Ctrl-C is heard.
+NODES_AT_ONCE = 8
+WORK_PER_NODE, THREADED_NODE_WORK = 1e5, 2e5
+FIRST_TRIALS, TRIAL_EVERY = 6, 256  # The nodes at which both kinds of split are tried,
+TRIAL_ITERATIONS = 20  # and for how long.
+LEAST_TRIAL_GAIN = 0.01  # Of the slack.
+TREE_BYTES = 2**28
+
+# Regions.
+NODES_BEFORE_REGIONS, LEAST_SIZE_FOR_REGIONS = 12, 20
+LARGEST_REGION_SHARE = 0.9  # Of the undecided rows.
+REGION_WORK_RATIO = 10.0  # Their work over the one tree's,
+SHARING_WORK_RATIO = 2.0  # and the same if they share a budget.
+REGION_WORK = 5e7  # Of a region in one step.
+RIPE_NODES = 20  # After so many, a region's best subset is checked against its borders.
+MOST_PRICES = 12
+WORK_PER_REGION, WORK_PER_CHECKED_PAIR, WORK_PER_RESOLVED_PAIR = 2e4, 5.0, 300.0

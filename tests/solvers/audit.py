@@ -75,7 +75,9 @@ def subset_cost(costs, rows, penalty=0.0, weights=1.0, coverage=1, outlier_cost=
     return (weights * units).sum() + np.broadcast_to(penalty, len(costs))[rows].sum()
 
 
-def audit_selection(selection, costs, k=None, include=(), exclude=(), tol=1e-3, **terms):
+def audit_selection(
+    selection, costs, k=None, include=(), exclude=(), tol=1e-3, exact=False, **terms
+):
     """Assert that the subset is allowed, and that its cost, labels, bound and gap are as stated."""
     costs, indices, relaxed = np.asarray(costs, float), selection.indices, selection.relaxation
     audit(relaxed, costs, budget=k or np.inf, include=include, exclude=exclude, **terms)
@@ -93,7 +95,8 @@ def audit_selection(selection, costs, k=None, include=(), exclude=(), tol=1e-3, 
     np.testing.assert_allclose(paid, nearest[is_served], rtol=1e-12)
 
     rounding = 1e-10 * (abs(selection.cost) + abs(relaxed.floor)) + 1e-150
-    assert selection.lower_bound == pytest.approx(relaxed.lower_bound, abs=rounding)
+    assert relaxed.lower_bound - rounding <= selection.lower_bound <= selection.cost
+    assert exact or selection.lower_bound == pytest.approx(relaxed.lower_bound, abs=rounding)
     distance, span = selection.cost - selection.lower_bound, selection.cost - relaxed.floor
     assert selection.gap * span == pytest.approx(distance, abs=rounding)
-    assert (selection.status == "optimal") == (selection.gap <= tol)
+    assert (selection.status == "optimal") == (selection.gap <= (1e-9 if exact else tol))

@@ -67,7 +67,7 @@ def check(seed):
     assert solution.lower_bound / scale - slack <= expected <= solution.objective / scale + slack
 
 
-if __name__ == "__main__":
+def run_seeds(check):
     warnings.simplefilter("error", ss.LimitWarning)
     warnings.simplefilter("error", RuntimeWarning)
     first, count = map(int, sys.argv[1:])
@@ -80,3 +80,7 @@ if __name__ == "__main__":
             print(f"seed {seed}: {traceback.format_exc(-2)}", flush=True)
     print(f"{len(failures)} of {count} failed: {failures}")
     sys.exit(bool(failures))
+
+
+if __name__ == "__main__":
+    run_seeds(check)

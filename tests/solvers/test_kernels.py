@@ -199,7 +199,7 @@ def test_restrictions_of_one_problem_share_its_source_in_any_order(model):
     root, rows = problem_of(ss.Points(points), **model), np.arange(900)
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for include, exclude in (rows == 0, rows >= 500), (rows == 899, rows < 300):
-        problem = root.with_fixed(include, exclude)
+        problem = problem_of(root.source, **model, include=include, exclude=exclude)
         relaxation = Relaxation(problem, Counters(), Progress())
         solution = relaxation.solution(1e-6, relaxation.run(Stop(1e-6, 10**6, np.inf)))
         masks = {"include": rows[include], "exclude": rows[exclude]}

@@ -211,7 +211,7 @@ def test_a_graph_in_pieces_is_infeasible():
 def test_a_feasible_relaxation_with_no_subset_says_so():
     edges = list(itertools.combinations(range(4), 2))
     touches = scipy.sparse.csr_array([[vertex in edge for edge in edges] for vertex in range(4)])
-    with pytest.raises(RuntimeError, match=r"no subset.*does not prove"):
+    with pytest.raises(RuntimeError, match=r"no subset.*nor a proof"):
         ss.select(touches, 2)
     assert ss.select(touches, 3).cost == 6
 

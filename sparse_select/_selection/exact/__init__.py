@@ -1,0 +1,1 @@
+"""The proven optimum: reduction by the prices, then branch and bound."""
