@@ -57,6 +57,7 @@ def solve_textbook(
     ).items():
         solver.setOptionValue(name, value)
     solver.passModel(model)
-    solver.run()
+    solver.resetGlobalScheduler(True)  # Another package may have started it with more threads.
+    assert solver.run() != highspy.HighsStatus.kError
     is_optimal = solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
     return Result(is_optimal, solver.getInfo().objective_function_value)
