@@ -34,6 +34,32 @@ class TwoNormTerms(RowTerms):
     __slots__ = ()
 
 
+class QuotaTerms(NamedTuple):
+    """`RowTerms`, with limits on each group's sum of levels. No limit counts the forced rows."""
+
+    penalty: Array
+    forced: Array
+    budget: float
+    least_total: float  # 0, or the budget if it must all be spent.
+    group: Array  # Of each row.
+    least: Array  # For each group.
+    most: Array
+
+
+class CapacityTerms(NamedTuple):
+    """`RowTerms` and their `quotas`, where also `sum_j demand_j z_ij <= capacity_i y_i`."""
+
+    penalty: Array
+    forced: Array
+    budget: float
+    quotas: QuotaTerms
+    capacity: Array
+    demand: Array  # Padded, and with a last 0 for the layout's spare column.
+
+
+AnyRowTerms = RowTerms | QuotaTerms | CapacityTerms
+
+
 def padded_width(width: int) -> int:
     return -(-width // TILE) * TILE
 
@@ -117,7 +143,7 @@ class Subproblem(NamedTuple):
 
     pairs: Pairs
     cap: Array
-    row_terms: RowTerms  # Of the rows of `pairs`.
+    row_terms: AnyRowTerms  # Of the rows of `pairs`.
     coverage: float
 
 
@@ -135,8 +161,8 @@ class Subset(NamedTuple):
 
 
 # Entries of `counts`. The row `CHEAPEST` has the least loss, or nearly. `READ` counts the pairs
-# that exchanges have visited, as a measure of work.
-FREE, CHEAPEST, READ = range(3)
+# that exchanges have visited, as a measure of work. From `GROUPS` on are each group's open rows.
+FREE, CHEAPEST, READ, GROUPS = range(4)
 
 
 class Swaps(NamedTuple):

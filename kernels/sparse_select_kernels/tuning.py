@@ -53,6 +53,13 @@ NODE_SETUP_STEPS = 6  # Making a working set takes about so many iterations' wor
 # The search for a cover.
 ROWS_TRIED_TO_COVER = 24
 
+# Ruin and recreate, under capacities.
+RUINED_ROWS, RUINED_COLUMNS = 3, 6.0  # Beside the nearest row; and about so many columns of each.
+ROW_MOVE_CHANCE, FAR_MOVE_CHANCE = 0.4, 0.25
+OVERLOAD_PRICE_STEP = 1.01  # After each trial.
+DRAWS_FOR_A_VIOLATION = 20
+MOST_SORTED = 100  # More columns are put back in the order in which they came.
+
 
 def admm_step_work(pairs: int, rows: int, columns: int) -> float:
     """The work of one iteration, in rough nanoseconds of one CPU core."""

@@ -40,19 +40,19 @@ def inlined(function: Function) -> Function:
     return function
 
 
-def by_type(
-    usual: Callable[..., Any], record: type, special: Callable[..., Any], *, allocates: bool = False
-) -> Callable[..., Any]:
-    """A subroutine that is `special` if its first argument is a `record`, and else `usual`.
+def by_type(usual: Callable[..., Any], *cases: Any, allocates: bool = False) -> Callable[..., Any]:
+    """A subroutine that depends on the type of its first argument.
 
-    The choice is made while compiling, so a kernel holds only the one that it uses.
+    `cases` are a record's type and its function, and so on. Any other type gets `usual`. The choice
+    is made while compiling, so a kernel holds only the function that it uses.
     """
+    special = dict(zip(cases[::2], cases[1::2], strict=True))
 
     def either(first: Any, *others: Any) -> Any:
-        return (special if isinstance(first, record) else usual)(first, *others)
+        return special.get(type(first), usual)(first, *others)
 
     def choose(first: types.Type) -> Callable[..., Any]:
-        function = special if getattr(first, "instance_class", None) is record else usual
+        function = special.get(getattr(first, "instance_class", None), usual)
         return getattr(function, "py_func", function)  # A kernel has its source there.
 
     register_subroutine(either, choose, allocates=allocates, is_inlined=not allocates)

@@ -3,7 +3,7 @@
 The objective is split into the rows' part (penalties, levels and budget) and the columns' part
 (costs and coverage). With a state w for each pair, and a rho for each column, an iteration is
 
-    x = the row step at w                          (`max_norm`, `two_norm`)
+    x = the row step at w                          (`norms` picks it)
     z = the column step at 2 x - w - cost / rho    (`column_step`)
     w = w + 2 (z - x), moved 1 / (n + 1) of the way back to the anchor
 
@@ -12,20 +12,20 @@ follow Lu and Yang, "Restarted Halpern PDHG for linear programming" (2024). A re
 toward the ratio of dual to primal movement.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import tuning
-from ...records import Array, RowTerms
+from ...records import AnyRowTerms, Array
 from ..runtime.access import gather, load, store
-from ..runtime.jit import hot_kernel, hot_subroutine, kernel
-from ..runtime.simd import LANES, maximum, splat, total
+from ..runtime.jit import hot_kernel, hot_subroutine, inlined, kernel
+from ..runtime.simd import LANES, Vec, maximum, splat, total
 from ..runtime.team import Thread, barrier, own_range, start_team
 from .column_step import column_step
 from .layout import Layout
-from .max_norm import RowModel
 from .norms import (
+    anchor_row,
     new_row_model,
     optimal_share,
     rescaled_level,
@@ -33,8 +33,8 @@ from .norms import (
     row_step,
     row_step_result,
     row_step_share,
+    shifted,
 )
-from .two_norm import RowNorms
 
 # Entries of `Iterate.scalars`. RUN counts the iterations since the last restart, and AGE all.
 RHO_FACTOR, BUDGET_PRICE, RUN, AGE, FIRST_RESIDUAL, LAST_RESIDUAL, _SCALARS = range(7)
@@ -51,7 +51,7 @@ class Iterate(NamedTuple):
     anchor_levels: Array
     primal_sums: Array  # Per-row parts of sums.
     dual_sums: Array
-    model: RowModel | RowNorms
+    model: tuple[Any, ...]  # What the row step keeps for each row.
     column_rho: Array
     thresholds: Array
     scratch: Array
@@ -71,7 +71,7 @@ class Memory(NamedTuple):
 @kernel
 def start_iterate(
     layout: Layout,
-    row_terms: RowTerms,
+    row_terms: AnyRowTerms,
     levels: Array,
     prices: Array,
     price_scales: Array,
@@ -146,6 +146,14 @@ def _sum(parts: Array) -> float:
     return total(result)
 
 
+@inlined
+def _shares(layout: Layout, it: Iterate, i: int, pair: int, state: Vec, level: float) -> Vec:
+    """The row step's result for a vector of row i's pairs."""
+    return row_step_result(
+        it.model, shifted(it.model, layout, it.rho, i, pair, state, False), level
+    )
+
+
 @hot_subroutine
 def _rho_change(thread: Thread, first: int, last: int, layout: Layout, it: Iterate) -> float:
     """The factor that takes rho part of the way to dual over primal movement."""
@@ -153,8 +161,9 @@ def _rho_change(thread: Thread, first: int, last: int, layout: Layout, it: Itera
         primal = dual = splat(0.0)
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             state, anchor = load(it.state, pair), load(it.anchor, pair)
-            moved = row_step_result(it.model, state, it.levels[i])
-            moved -= row_step_result(it.model, anchor, it.anchor_levels[i])
+            before = shifted(it.model, layout, it.rho, i, pair, anchor, True)
+            moved = _shares(layout, it, i, pair, state, it.levels[i])
+            moved -= row_step_result(it.model, before, it.anchor_levels[i])
             rest = state - anchor - moved
             primal += load(it.rho, pair) * moved * moved
             dual += load(it.rho, pair) * rest * rest
@@ -174,13 +183,14 @@ def _restart(first: int, last: int, layout: Layout, it: Iterate, change: float) 
     for i in range(first, last):
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             state = load(it.state, pair)
-            taken = row_step_result(it.model, state, it.levels[i])
+            taken = _shares(layout, it, i, pair, state, it.levels[i])
             state = taken + (state - taken) * inverse
             store(it.state, pair, state)
             store(it.anchor, pair, state)
             store(it.rho, pair, load(it.rho, pair) * change)
             store(it.scaled_cost, pair, load(it.scaled_cost, pair) * inverse)
         it.levels[i] = it.anchor_levels[i] = rescaled_level(it.model, it.levels[i], inverse)
+        anchor_row(it.model, i)
 
 
 @hot_subroutine
@@ -189,7 +199,7 @@ def _reflect(first: int, last: int, layout: Layout, it: Iterate) -> None:
         level = it.levels[i]
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             state = load(it.state, pair)
-            taken = row_step_result(it.model, state, level)
+            taken = _shares(layout, it, i, pair, state, level)
             store(it.point, pair, 2.0 * taken - state - load(it.scaled_cost, pair))
 
 
@@ -203,7 +213,7 @@ def _advance(
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             state = load(it.state, pair)
             served = maximum(load(it.point, pair) - gather(it.thresholds, layout.column, pair), 0.0)
-            residual = served - row_step_result(it.model, state, level)
+            residual = served - _shares(layout, it, i, pair, state, level)
             squares += load(it.rho, pair) * residual * residual
             state += length * residual
             store(it.state, pair, state + pull * (load(it.anchor, pair) - state))

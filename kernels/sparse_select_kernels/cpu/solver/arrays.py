@@ -1,9 +1,13 @@
 """Array operations that Numba lacks, or is slow to compile."""
 
+from typing import Any
+
 import numpy as np
 
 from ...records import Array
 from ..runtime.jit import subroutine
+
+as_index: Any = np.int64  # Numba's `int` leaves an unsigned index unsigned.
 
 
 @subroutine

@@ -9,7 +9,7 @@ See Cornuejols, Fisher and Nemhauser, "Location of bank accounts to optimize flo
 
 import numpy as np
 
-from ...records import Array, ColumnTerms, RowTerms
+from ...records import AnyRowTerms, Array, ColumnTerms
 from ..runtime.jit import hot_subroutine, kernel
 from .constraint import best_rows
 
@@ -18,7 +18,7 @@ _EPSILON = 2.0**-52
 
 @kernel
 def dual_bound(
-    row_terms: RowTerms, coverage: float, rows: Array, prices: Array, gains: Array
+    row_terms: AnyRowTerms, coverage: float, rows: Array, prices: Array, gains: Array
 ) -> tuple[float, float, float]:
     """The bound on the excess objective, the rounding error taken off it, and the budget's price.
 
@@ -28,6 +28,8 @@ def dual_bound(
     for price in prices:
         income += coverage * price
     earned, paid, budget_price = best_rows(row_terms, rows, gains)
+    if paid == np.inf:
+        return np.inf, 0.0, budget_price
     rounding = _EPSILON * (4 + np.sqrt(prices.size + rows.size)) * (income + earned + paid)
     return income - earned + paid - rounding, rounding, budget_price
 

@@ -6,10 +6,12 @@
 import numpy as np
 
 from ...constants import NEGLIGIBLE
-from ...records import Array, ColumnTerms, RowTerms
+from ...records import AnyRowTerms, Array, ColumnTerms, QuotaTerms, RowTerms
 from ..runtime.access import load
-from ..runtime.jit import hot_subroutine, inlined, kernel, subroutine
+from ..runtime.jit import by_type, hot_subroutine, inlined, kernel, subroutine
 from ..runtime.simd import LANES, maximum, minimum, splat, total, where
+from . import quotas
+from .arrays import taken
 from .heap import heapify, pop
 from .layout import Layout
 
@@ -23,7 +25,7 @@ def has_budget(budget: float) -> bool:
 
 
 @subroutine
-def best_rows(row_terms: RowTerms, rows: Array, gains: Array) -> tuple[float, float, float]:
+def _best_rows(row_terms: RowTerms, rows: Array, gains: Array) -> tuple[float, float, float]:
     """The bound's part: maximise `sum y_i (gain_i - penalty_i)` over the set, on `rows` alone.
 
     The largest terms are taken until the budget is spent. Returns the maximum as a positive and a
@@ -47,6 +49,9 @@ def best_rows(row_terms: RowTerms, rows: Array, gains: Array) -> tuple[float, fl
         earned += profit * min(left, 1.0)
         left, waiting = left - 1, waiting - 1
     return earned, paid, 0.0 if left > 0 else profit
+
+
+best_rows = by_type(_best_rows, QuotaTerms, quotas.best_rows, allocates=True)
 
 
 @hot_subroutine
@@ -87,11 +92,14 @@ def fit_levels(
 ) -> Array:
     """`RowConstraint.fit`: feasible levels on `rows` alone, that sum to the coverage or more.
 
-    Those within `snap` of 0 or 1 are rounded there, and the others are scaled to spend the budget.
+    Those within `snap` of 0 or 1 are rounded there, and the others are scaled to fit the budget,
+    or to spend it if rows are free.
     """
     is_limited = has_budget(row_terms.budget)
     fitted, whole, fractional, fixed = np.zeros(levels.size), 0.0, 0.0, 0.0
+    is_free = True
     for i in rows:
+        is_free &= not row_terms.penalty[i]
         if row_terms.forced[i] or not (is_limited or row_terms.penalty[i]):
             fitted[i], fixed = 1.0, fixed + 1
         elif levels[i] >= 1 - snap:
@@ -101,7 +109,8 @@ def fit_levels(
     needed = spent = 0.0
     for outlier in terms.outlier:
         needed = terms.coverage if outlier == np.inf else needed
-    wanted = row_terms.budget if is_limited else max(whole + fractional, needed - fixed)
+    wanted = min(max(whole + fractional, needed - fixed), row_terms.budget)
+    wanted = row_terms.budget if is_limited and is_free else wanted
     for i in rows:
         if whole > wanted and not row_terms.forced[i]:
             fitted[i] *= wanted / (whole + fractional)
@@ -123,8 +132,8 @@ def price_ceilings(
     """Excess prices that some optimum stays within, from each column's summary.
 
     A slack variable that costs a column's ceiling does not change the optimum, so the pairs that
-    cost as much never enter a working set. With a budget, no price need exceed the column's highest
-    cost. Without one, a higher price than twice the highest penalty would open its cheapest row.
+    cost as much never enter a working set. Without a budget, a price of twice the highest penalty
+    would open the column's cheapest row. With one, that much above its highest cost opens some row.
     """
     dearest, capacity = 0.0, row_terms.budget
     for i in range(row_terms.penalty.size):
@@ -142,6 +151,8 @@ def price_ceilings(
             limit = 0.0 if weight == 0 and is_complete and needs_rows else limit
         elif not is_complete or capacity < terms.coverage:
             limit = np.inf
+        else:
+            limit += 2 * dearest
         if terms.outlier[j] < np.inf:
             outlier = weight * (terms.outlier[j] - terms.offset[j])
             limit = min(limit, outlier) if finite[j] >= terms.coverage else outlier
@@ -149,13 +160,8 @@ def price_ceilings(
     return ceiling
 
 
-@kernel
-def flip_costs(row_terms: RowTerms, rows: Array, gains: Array) -> Array:
-    """For each of `rows`: what opening it adds to the bound, or minus what shutting it adds.
-
-    A row that opens displaces the last one that the bound takes, and one that shuts lets in the
-    first that it leaves out.
-    """
+def _flip_costs(row_terms: RowTerms, rows: Array, gains: Array) -> Array:
+    """A row that opens displaces the last one taken, and one that shuts lets in the next."""
     last = best_rows(row_terms, rows, gains)[2]
     more = RowTerms(row_terms.penalty, row_terms.forced, row_terms.budget + 1)
     following = best_rows(more, rows, gains)[2]
@@ -169,3 +175,23 @@ def flip_costs(row_terms: RowTerms, rows: Array, gains: Array) -> Array:
         else:
             costs[place] = following - profit if profit >= last else last - profit
     return costs
+
+
+_flips = by_type(_flip_costs, QuotaTerms, quotas.flip_costs, allocates=True)
+
+
+@kernel
+def flip_costs(row_terms: AnyRowTerms, rows: Array, gains: Array) -> Array:
+    """For each of `rows`: at least what opening it adds to the bound, or minus that of shutting."""
+    return _flips(row_terms, rows, gains)
+
+
+def _narrowed(row_terms: RowTerms, rows: Array, forced: Array) -> RowTerms:
+    budget = row_terms.budget
+    for i in rows:
+        budget -= forced[i] and not row_terms.forced[i]
+    return RowTerms(taken(row_terms.penalty, rows), taken(forced, rows), budget)
+
+
+# The terms of just `rows`, which hold all of the `forced` ones.
+narrowed = by_type(_narrowed, QuotaTerms, quotas.narrowed, allocates=True)

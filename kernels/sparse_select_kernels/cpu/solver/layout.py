@@ -34,7 +34,7 @@ class Layout(NamedTuple):
 def lay_out(order: Array, subproblem: Subproblem) -> Layout:
     """Arrange the rows of `subproblem` in this `order`."""
     counts, columns, costs = subproblem.pairs
-    penalty, forced, budget = subproblem.row_terms
+    penalty, forced, budget = subproblem.row_terms[:3]
     cap = subproblem.cap
     row_count, spare = order.size, cap.size
     source = np.zeros(counts.size + 1, np.int64)

@@ -4,14 +4,14 @@ ADMM's row step is the proximal operator of that norm. It is `min(state, y_i)`, 
 `sum_j rho_j max(state_ij - y_i, 0) = penalty_i + budget price`, within [0, 1].
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...constants import NEGLIGIBLE
 from ...records import Array, Assignment, ColumnTerms, Costs, OpenRows, RowTerms
 from ..runtime.access import load
-from ..runtime.jit import hot_subroutine, kernel
+from ..runtime.jit import hot_subroutine, inlined, kernel
 from ..runtime.simd import LANES, Vec, largest, maximum, minimum, smallest, splat, total, where
 from ..runtime.team import Thread, barrier, team_total
 from .constraint import MAX_NEWTON_STEPS, budget_price, has_budget
@@ -36,9 +36,7 @@ def new_row_model(row_terms: RowTerms, rows: int) -> RowModel:
 
 
 @hot_subroutine
-def _fit_row(
-    layout: Layout, state: Array, rho: Array, model: RowModel, i: int, level: float
-) -> None:
+def fit_row(layout: Layout, state: Array, rho: Array, model: Any, i: int, level: float) -> None:
     """Set row i's line from the entries above `level`."""
     while True:
         moment = mass = splat(0.0)
@@ -61,6 +59,11 @@ def _fit_row(
     model.low[i], model.high[i] = low, smallest(above)
 
 
+@inlined
+def is_on_line(model: Any, i: int, level: float) -> bool:
+    return bool(model.low[i] - 1e-15 <= level <= model.high[i] + 1e-15)
+
+
 def row_step(
     model: RowModel,
     thread: Thread,
@@ -77,7 +80,7 @@ def row_step(
     Only rows that leave their line's range are read again.
     """
     for i in range(first, last):
-        _fit_row(layout, state, rho, model, i, levels[i])
+        fit_row(layout, state, rho, model, i, levels[i])
     barrier(thread)
     for _ in range(MAX_NEWTON_STEPS):
         if has_budget(layout.budget):
@@ -86,14 +89,24 @@ def row_step(
         changes = 0
         for i in range(first, last):
             levels[i] = min(max(model.intercept[i] - model.slope[i] * price, 0.0), 1.0)
-            if not model.low[i] - 1e-15 <= levels[i] <= model.high[i] + 1e-15:
-                _fit_row(layout, state, rho, model, i, levels[i])
+            if not is_on_line(model, i, levels[i]):
+                fit_row(layout, state, rho, model, i, levels[i])
                 changes += 1
         if has_budget(layout.budget):  # The price couples the rows, so all threads go on together.
             changes = team_total(thread, changes)
         if not changes:
             break
     return price
+
+
+def shifted(
+    model: RowModel, layout: Layout, rho: Array, i: int, pair: int, state: Vec, at_anchor: bool
+) -> Vec:
+    return state
+
+
+def anchor_row(model: RowModel, i: int) -> None:
+    pass
 
 
 def row_step_result(model: RowModel, state: Vec, level: float) -> Vec:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...records import Array, Subset
 from ..runtime.jit import hot_kernel, hot_subroutine, kernel
-from .subset import Restricted, best_exit, exchange, recount
+from .subset import Restricted, best_allowed_exit, exchange, may_change, recount
 
 _ROUNDING = 1e-13
 
@@ -14,10 +14,10 @@ def _best_move(instance: Restricted, subset: Subset, row: int) -> tuple[float, i
     """The best move that involves `row`: its change in the objective, who enters and who leaves."""
     spare = instance.penalty.size
     if subset.is_open[row]:
-        return np.inf if instance.keeps_size else subset.loss[row], spare, row
-    span = slice(instance.row_start[row], instance.row_start[row + 1])
-    gain, loss, leaving = best_exit(subset, instance.column[span], instance.cost[span])
-    if not instance.keeps_size and not loss < 0:
+        may_close = not instance.keeps_size and may_change(instance, subset, row, -1)
+        return subset.loss[row] if may_close else np.inf, spare, row
+    gain, loss, leaving = best_allowed_exit(instance, subset, row)
+    if not instance.keeps_size and not loss < 0 and may_change(instance, subset, row, 1):
         return instance.penalty[row] - gain, row, spare
     return instance.penalty[row] - gain + loss, row, leaving
 

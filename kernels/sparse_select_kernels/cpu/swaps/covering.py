@@ -11,7 +11,8 @@ import numpy as np
 from ... import tuning
 from ...records import Array, Subset
 from ..runtime.jit import hot_kernel, hot_subroutine
-from .subset import Restricted, best_exit, exchange, find_cheapest, recount, set_cap
+from ..solver.arrays import as_index
+from .subset import Restricted, best_allowed_exit, exchange, find_cheapest, recount, set_cap
 
 _TENURE = 2  # A row that has left stays out for so many swaps.
 _KEPT = 0.5  # The share of a cap's rise that is kept once every column is served.
@@ -29,8 +30,7 @@ def _best_swap(
     for tried in range(0, count, stride):
         row = places[starts[j] + (draw + tried) % count]
         if not subset.is_open[row] and left_at[row] + _TENURE < step:
-            span = slice(instance.row_start[row], instance.row_start[row + 1])
-            gain, loss, exiting = best_exit(subset, instance.column[span], instance.cost[span])
+            gain, loss, exiting = best_allowed_exit(instance, subset, as_index(row))
             if instance.penalty[row] - gain + loss < least:
                 least, entering, leaving = instance.penalty[row] - gain + loss, row, exiting
     return entering, leaving

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...records import CHEAPEST, FREE, READ, Array, Columns, Subset
+from ...records import CHEAPEST, FREE, GROUPS, READ, Array, Columns, Subset
 from ..runtime.jit import hot_subroutine, inlined, kernel
+from ..solver.arrays import as_index
 
 
 class Restricted(NamedTuple):
@@ -26,6 +27,9 @@ class Restricted(NamedTuple):
     forced: Array
     coverage: int
     keeps_size: bool  # Whether only swaps are allowed, or also opening or closing one row.
+    group: Array  # Of each row; empty without quotas.
+    least: Array  # How many rows each group may have.
+    most: Array
 
 
 _UNKNOWN = 2**32 - 1
@@ -90,22 +94,24 @@ def open_subset(instance: Restricted, is_open: Array) -> Subset:
         servers=np.empty((width, instance.coverage + 1), np.uint32),
         paid=np.empty((width, instance.coverage + 1)),
         loss=np.empty(rows + 1),
-        counts=np.zeros(3, np.int64),
+        counts=np.zeros(GROUPS + instance.least.size, np.int64),
         relief=np.zeros(rows + 1),
     )
     for row in range(rows):
         subset.is_open[row], subset.members[subset.counts[FREE]] = is_open[row], row
         subset.places[row] = subset.counts[FREE]
         subset.counts[FREE] += is_open[row] and not instance.forced[row]
+    for row in range(instance.group.size):
+        subset.counts[GROUPS + instance.group[row]] += is_open[row]
     for j in range(width):
         _list_servers(instance, subset, j)
     recount(instance, subset)
     return subset
 
 
-@hot_subroutine
-def best_exit(subset: Subset, columns: Array, costs: Array) -> tuple[float, float, int]:
-    """For a shut row with these pairs: its gain, and then the least loss of a row, and that row."""
+@inlined
+def _add_reliefs(subset: Subset, columns: Array, costs: Array) -> float:
+    """For a shut row with these pairs. Returns its gain."""
     coverage, gain = subset.servers.shape[1] - 1, 0.0
     for pair in range(columns.size):
         j, cost = columns[pair], costs[pair]
@@ -115,6 +121,13 @@ def best_exit(subset: Subset, columns: Array, costs: Array) -> tuple[float, floa
         subset.relief[subset.servers[j, 0]] += relief
         for unit in range(1, coverage if relief else 0):
             subset.relief[subset.servers[j, unit]] += relief
+    return gain
+
+
+@hot_subroutine
+def best_exit(subset: Subset, columns: Array, costs: Array) -> tuple[float, float, int]:
+    """For a shut row with these pairs: its gain, and then the least loss of a row, and that row."""
+    coverage, gain = subset.servers.shape[1] - 1, _add_reliefs(subset, columns, costs)
     leaving = subset.counts[CHEAPEST]
     least = subset.loss[leaving] - subset.relief[leaving]
     if subset.counts[FREE] <= columns.size * coverage:
@@ -127,6 +140,34 @@ def best_exit(subset: Subset, columns: Array, costs: Array) -> tuple[float, floa
                 row = subset.servers[j, unit]
                 loss, subset.relief[row] = subset.loss[row] - subset.relief[row], 0.0
                 leaving, least = row if loss < least else leaving, min(loss, least)
+    return gain, least, leaving
+
+
+@inlined
+def may_change(instance: Restricted, subset: Subset, row: int, change: int) -> bool:
+    """Whether the row's group may gain or lose one."""
+    if not instance.group.size:
+        return True
+    g = instance.group[row]
+    return bool(instance.least[g] <= subset.counts[GROUPS + g] + change <= instance.most[g])
+
+
+@inlined
+def best_allowed_exit(instance: Restricted, subset: Subset, row: int) -> tuple[float, float, int]:
+    """`best_exit` for one of the instance's rows, among the swaps that keep to the quotas."""
+    span = slice(instance.row_start[row], instance.row_start[row + 1])
+    if not instance.group.size:
+        return best_exit(subset, instance.column[span], instance.cost[span])
+    gain = _add_reliefs(subset, instance.column[span], instance.cost[span])
+    least, leaving, may_grow = np.inf, instance.penalty.size, may_change(instance, subset, row, 1)
+    for other in subset.members[: subset.counts[FREE]]:
+        loss, subset.relief[other] = subset.loss[other] - subset.relief[other], 0.0
+        if loss < least and (
+            instance.group[other] == instance.group[row]
+            or (may_grow and may_change(instance, subset, other, -1))
+        ):
+            least, leaving = loss, as_index(other)
+    subset.counts[READ] += subset.counts[FREE]
     return gain, least, leaving
 
 
@@ -166,6 +207,9 @@ def exchange(instance: Restricted, subset: Subset, entering: int, leaving: int) 
     subset.members[place], subset.places[moved] = moved, place
     subset.counts[FREE] += int(entering != spare) - int(leaving != spare)
     subset.is_open[entering], subset.is_open[leaving] = 1, 0
+    for row, change in (entering, 1), (leaving, -1):
+        if row < instance.group.size:
+            subset.counts[GROUPS + instance.group[row]] += change
     coming = range(
         np.uint64(instance.row_start[entering]), np.uint64(instance.row_start[entering + 1])
     )

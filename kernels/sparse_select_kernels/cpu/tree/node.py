@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import tuning
-from ...records import Array, Pairs, RowTerms, Subproblem
+from ...records import AnyRowTerms, Array, Pairs, Subproblem
 from ..runtime.jit import hot_subroutine, kernel, subroutine
 from ..runtime.team import SLOTS, Thread
 from ..solver.admm import RHO_FACTOR, Iterate, Memory, carry_state, iterate, start_iterate
 from ..solver.arrays import positions, taken
 from ..solver.bound import dual_bound, lagrangian
-from ..solver.constraint import flip_costs
+from ..solver.constraint import flip_costs, narrowed
 from ..solver.layout import Layout, lay_out
 from ..swaps.subset import Restricted
 
@@ -72,14 +72,6 @@ def _pairs(instance: Restricted, node: Node, rows: Array, caps: Array) -> Pairs:
     return Pairs(counts, columns[:size], costs[:size])
 
 
-@subroutine
-def _row_terms(instance: Restricted, node: Node, budget: float, rows: Array) -> RowTerms:
-    """Those of `rows`, which hold the forced ones."""
-    for i in rows:
-        budget -= node.forced[i]
-    return RowTerms(taken(instance.penalty, rows), taken(node.forced, rows), budget)
-
-
 @hot_subroutine
 def _fix_rows(node: Node, rows: Array, flips: Array, slack: float, is_working: Array) -> None:
     """Fix each row whose other state would add more than `slack`, and mark the promising ones."""
@@ -121,7 +113,7 @@ def _iterate_round(
     instance: Restricted,
     node: Node,
     rows: Array,
-    row_terms: RowTerms,
+    row_terms: AnyRowTerms,
     layout: Layout,
     it: Iterate,
     prices: Array,
@@ -152,7 +144,7 @@ def _iterate_round(
 @kernel
 def solve_node(
     instance: Restricted,
-    budget: float,
+    all_terms: AnyRowTerms,
     usual_scales: Array,
     node: Node,
     rho_factor: float,
@@ -172,7 +164,7 @@ def solve_node(
         # 1. Price every allowed row.
         rows = positions(node.allowed)
         row_terms, gains = (
-            _row_terms(instance, node, budget, rows),
+            narrowed(all_terms, rows, node.forced),
             _gains(instance, node, rows, prices),
         )
         order = np.arange(rows.size)
@@ -197,7 +189,7 @@ def solve_node(
             scales, margins = _price_scales(node, usual_scales, cutoff - bound)
         _raise_caps(instance, node, prices, margins, caps)
         rows = positions(is_working)
-        row_terms = _row_terms(instance, node, budget, rows)
+        row_terms = narrowed(all_terms, rows, node.forced)
         subproblem = Subproblem(_pairs(instance, node, rows, caps), caps, row_terms, coverage)
         layout = lay_out(np.arange(rows.size), subproblem)
         it = start_iterate(layout, row_terms, taken(node.levels, rows), prices, scales, rho_factor)
