@@ -14,12 +14,12 @@ test: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 	PYTHONPATH=$(VENV)/oldest $(BIN)/pytest $(OLDEST_NUMBA_TESTS)
 
 # DATA names a folder of published instances; docs/benchmarks.md gives its layout.
 bench: $(VENV)/.test
-	$(BIN)/python -m pip install --quiet faiss-cpu onebatch pbp-pmedian
+	$(BIN)/python -m pip install --quiet faiss-cpu k-means-constrained onebatch pbp-pmedian
 	$(BIN)/pytest benchmarks --write-docs $(if $(DATA),--data=$(DATA))
 
 # It needs an NVIDIA GPU, compute-sanitizer, and the cuda12 or cuda13 extra and optax in $(VENV).

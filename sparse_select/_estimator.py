@@ -52,6 +52,8 @@ class ExemplarSelector(
         metric: One of those of `Points`, or `"precomputed"`, where `X[i, j]` is the distance of
             sample `i` to training sample `j`, and `inf` forbids the pair.
         outlier_cost: A sample this far from every exemplar costs just this, and has the label -1.
+        capacity: The most samples, or weight, in a cluster. `ceil(n / n_clusters)` gives equal
+            sizes. `labels_` keep to it, while `predict` gives the nearest exemplar.
         tol: The proven gap to aim for.
         time_limit: Stop, with a warning, after this many seconds.
         verbose: Show live progress on standard error.
@@ -75,7 +77,7 @@ class ExemplarSelector(
         (array([1, 4]), array([0, 1]), 4.0)
     """
 
-    prove, exact = True, False  # For older pickles, which lack them.
+    prove, exact, capacity = True, False, None  # For older pickles, which lack them.
 
     def __init__(
         self,
@@ -84,6 +86,7 @@ class ExemplarSelector(
         penalty: float | None = None,
         metric: str = "euclidean",
         outlier_cost: float | None = None,
+        capacity: float | None = None,
         tol: float = DEFAULT_SELECT_TOL,
         time_limit: float | None = None,
         verbose: bool = False,
@@ -94,7 +97,7 @@ class ExemplarSelector(
         self.n_clusters, self.penalty, self.metric = n_clusters, penalty, metric
         self.outlier_cost, self.tol, self.time_limit = outlier_cost, tol, time_limit
         self.verbose, self.random_state, self.prove = verbose, random_state, prove
-        self.exact = exact
+        self.exact, self.capacity = exact, capacity
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ExemplarSelector":
         """Choose exemplars. A weight of 2 repeats a sample, and a weight of 0 removes it."""
@@ -109,6 +112,7 @@ class ExemplarSelector(
         selection = select(
             costs, self._count(len(X), samples.size) if penalty is None else None,
             penalty=penalty, weights=weights, outlier_cost=outlier,
+            capacity=None if self.capacity is None else number(self.capacity, "capacity"),
             tol=self.tol, time_limit=self.time_limit, verbose=self.verbose, prove=self.prove,
             exact=self.exact, random_state=check_random_state(self.random_state).randint(2**31 - 1),
         )  # fmt: skip
@@ -128,6 +132,9 @@ class ExemplarSelector(
         self.lower_bound_, self.gap_ = selection.lower_bound, selection.gap
         self._n_features_out = rows.size
         self.labels_ = self._labels(X)
+        if self.capacity is not None:
+            own = selection.labels
+            self.labels_[samples] = np.where(own < 0, -1, np.searchsorted(used, own))
         return self
 
     def _problem(self, X: Array, weights: Array) -> tuple[Any, Array, Array]:
@@ -138,6 +145,9 @@ class ExemplarSelector(
             samples = order[weights[order] > 0]
             return costs_among(X, samples), samples, weights[samples]
         self._points(X)  # Names a bad row by the caller's numbering.
+        if self.capacity is not None:  # Copies of a sample may have to join different clusters.
+            samples = samples[np.lexsort(X[samples].T[::-1])]
+            return self._points(X[samples]), samples, weights[samples]
         distinct, first, copies = np.unique(
             X[samples], return_index=True, return_inverse=True, axis=0
         )

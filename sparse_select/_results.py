@@ -79,7 +79,7 @@ class Solution:
 
     Attributes:
         status: Why the solver stopped.
-        levels: Each row's largest share; 1 for an included row.
+        levels: How far each row is open: its largest share, or more if a constraint needs that.
         objective: The objective of `assignment`.
         lower_bound: No feasible point does better.
         floor: The cost with every allowed row open for free.
@@ -130,7 +130,8 @@ class Selection:
     Attributes:
         status: `"optimal"` if `gap <= tol`; else `"feasible"`, or the limit that ended it.
         indices: The chosen rows, ascending.
-        labels: For each target, the position in `indices` of its cheapest row; -1 if unserved.
+        labels: For each target, the position in `indices` of its row; -1 if unserved. That is its
+            cheapest row or, under a capacity, the one with its largest share.
         cost: The objective of the subset, penalties included.
         lower_bound: No subset does better. `relaxation.prices` prove it, unless it is from the
             branch and bound of `exact=True`.
@@ -139,8 +140,8 @@ class Selection:
         history: A `Checkpoint` for each better subset that the search found, and for the end.
         relaxation: The `Solution` of the problem in which rows may be partly open.
         names: The chosen rows' labels, if the input had any; otherwise None.
-        target_costs: Each target's unweighted cost to its cheapest row; `inf` if unserved.
-        loads: The total weight of the targets that each chosen row serves.
+        target_costs: Each target's unweighted cost to that row; `inf` if unserved.
+        loads: The total weight, or under a capacity the demand, that each chosen row serves.
     """
 
     status: Status
@@ -174,7 +175,7 @@ class Selection:
 
     @cached_property
     def assignment(self) -> "csc_array":
-        """Candidates x targets, with a 1 for each of the `coverage` rows that serve a target."""
+        """Candidates x targets, with the share of each target that each row serves."""
         return _as_matrix(self._entries, self.relaxation.levels.size)
 
     def to_frame(self) -> "pandas.DataFrame":

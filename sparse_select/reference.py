@@ -16,7 +16,9 @@ from ._common.errors import InfeasibleError
 from ._common.extras import import_extra
 from ._common.memory import require_memory
 from ._costs import source_for
+from ._relaxation.capacities import Capacities
 from ._relaxation.jobs import Model
+from ._relaxation.quotas import Quotas
 from ._relaxation.two_norm import TwoNorm
 
 __all__ = ["Result", "solve_budget", "solve_penalized"]
@@ -95,18 +97,20 @@ def _solve_all(
 def _solve(model: Model, options: dict[str, Any]) -> Result:
     require_memory(_BYTES_PER_PAIR * math.prod(model.costs.shape), "cvxpy's model of this problem")
     started = time.perf_counter()
-    problem, z = _cvxpy_problem(model)
+    problem, z, y = _cvxpy_problem(model)
     problem.solve(**options)
     if problem.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
         raise InfeasibleError(f"{options['solver']} found the problem infeasible")
     if z.value is None:
         raise RuntimeError(f"{options['solver']} stopped with no answer: {problem.status}")
     levels = np.maximum(z.value.max(axis=1), model.constraint.forced)
+    if not model.constraint.is_plain:  # A level may then have to exceed the shares.
+        levels = y.value
     seconds = time.perf_counter() - started
     return Result(problem.status, z.value, levels, float(problem.value), seconds)
 
 
-def _cvxpy_problem(model: Model) -> tuple[Any, Any]:
+def _cvxpy_problem(model: Model) -> tuple[Any, Any, Any]:
     _, terms, constraint = model
     rows, width = model.costs.shape
     costs = source_for(model.costs).gather(np.arange(rows))
@@ -126,6 +130,7 @@ def _cvxpy_problem(model: Model) -> tuple[Any, Any]:
         served += unmet
     constraints.append(served == terms.coverage)
 
+    y = None
     if isinstance(constraint, TwoNorm):
         objective += constraint.penalty @ cp.norm(z, 2, axis=1)
     else:
@@ -134,4 +139,10 @@ def _cvxpy_problem(model: Model) -> tuple[Any, Any]:
         constraints.append(z <= y[:, None])
         if constraint.has_budget:
             constraints.append(cp.sum(y) <= constraint.budget)
-    return cp.Problem(cp.Minimize(objective), constraints), z
+        if isinstance(constraint, Capacities):
+            constraints.append(z @ constraint.demand <= cp.multiply(constraint.capacity, y))
+        elif isinstance(constraint, Quotas):
+            of_row, least, most = constraint.groups
+            sums = (of_row == np.arange(least.size)[:, None]).astype(float) @ y
+            constraints += [least <= sums, sums <= np.minimum(most, rows)]
+    return cp.Problem(cp.Minimize(objective), constraints), z, y

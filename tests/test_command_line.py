@@ -68,7 +68,7 @@ def test_a_plot_shows_names_as_they_are_written(run, tmp_path, source):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("", "either -k or --penalty"),
+        ("", "give -k or --penalty"),
         ("-k 4", "only 3 rows"),
         ("-k 1 --plot out.txt", "must end in"),
         ("-k 1 --plot nowhere/out.png", "no folder nowhere"),
@@ -136,8 +136,8 @@ def test_a_name_cannot_drive_the_terminal(run, tmp_path):
     ("line", "message"),
     [
         ("solve --budget 1", "either --costs or --points"),
-        ("solve --costs towns.csv", "either --budget, or --penalty"),
-        ("solve --costs towns.csv --budget 1 --norm 2", "either --budget, or --penalty"),
+        ("solve --costs towns.csv", "give --budget or --penalty"),
+        ("solve --costs towns.csv --budget 1 --norm 2", "give --budget or --penalty"),
         ("solve --costs missing.csv --budget 1", "missing.csv"),
         ("solve --costs towns.csv --budget few", "--budget"),
         ("solve --costs towns.csv --budget 0.5", "below the coverage"),

@@ -110,8 +110,12 @@ for dtype in np.float32, np.float64, np.int32:
     for source in costs, costs.T, sparse, ss.Points(x), globe, [costs[:9]] * 2:
         ss.select(source, 5, coverage=2, include=[1], exclude=[2], outlier_cost=80)
         ss.solve_path(source, penalties=[30, 90], norm=2, tol=0.01)
+        ss.select(source, 5, penalty=3.0, max_cost=1e4, prove=False)
         ss.solve_pairwise(source, 200.0, 0.1, tol=0.1)
         ss.solve_budget(source, 7, tol=1e-6), ss.solve_budget(source, 90, tol=1e-9)
+    ss.select(costs, 9, groups=np.arange(200) % 4, group_min=2)
+    ss.select(costs, 30, capacity=11, time_limit=0.2)
+    ss.solve_budget(sparse, 30, capacity=11, tol=0.1)
     for dimensions, metric in (2, "great_circle"), (3, "manhattan"), (9, "euclidean"):
         many = ss.Points((80 * rng.random((22_000, dimensions))).astype(dtype), metric=metric)
         ss.select(many, 30, tol=0.05, exclude=[0])

@@ -7,15 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from sparse_select_kernels.records import ColumnTerms
+
 from .._backends.base import Result
 from .._costs import checked_costs, source_for
 from .._costs.base import CostSource
+from .._costs.within import CostsWithin
 from .._devices import as_cupy, common_device, is_on_gpu, use_device
 from .._labels import NO_LABELS, Labels, by_rows, by_targets, labels_of, row_positions
 from .._points import Points
 from .._relaxation.constraint import RowConstraint
 from .._relaxation.jobs import Model, name_in_errors
-from .model_checks import NO_BUDGET, column_terms, constraint_type, row_limits, row_penalties
+from .constraint_checks import checked_capacities, checked_groups, with_capacities, with_quotas
+from .model_checks import (
+    NO_BUDGET,
+    checked_max_cost,
+    column_terms,
+    constraint_type,
+    row_limits,
+    row_penalties,
+)
+
+_DEFAULTS = {"group_min": 0}
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,7 @@ class Batch:
         """The argument `value`, with its labels turned into each problem's positions."""
         if not self.is_batch:
             return match(self.labels[0], value, name)
-        if all(labels is NO_LABELS for labels in self.labels):
+        if value is None or all(labels is NO_LABELS for labels in self.labels):
             return value
         values = self.checked(lambda _, own: own, **{name: value})
         return each(self._map(match, self.labels, values, [name] * len(values)))
@@ -97,15 +110,18 @@ class Batch:
         self,
         *,
         budget: Any = NO_BUDGET,
-        penalty: Any = 0.0,
+        penalty: Any = None,
         norm: Any = np.inf,
         weights: Any = None,
         coverage: Any = 1,
         include: Any = (),
         exclude: Any = (),
         outlier_cost: Any = None,
+        max_cost: Any = None,
+        spends_all: bool = False,
+        **limits_on_rows: Any,
     ) -> list[Model]:
-        """Check the terms that define each problem."""
+        """Check the terms that define each problem. With `spends_all`, the budget is a count."""
         weights = self.matched(by_targets, weights, "weights")
         outlier_cost = self.matched(by_targets, outlier_cost, "outlier_cost")
         penalty = self.matched(by_rows, penalty, "penalty")
@@ -114,7 +130,7 @@ class Batch:
         terms = self.checked(
             column_terms, weights=weights, outlier_cost=outlier_cost, coverage=coverage
         )
-        penalties = self.checked(row_penalties, penalty=penalty)
+        penalties = self.checked(row_penalties, penalty=0.0 if penalty is None else penalty)
         limits = self.checked(row_limits, budget=budget, include=include, exclude=exclude)
         kinds = self.checked(
             constraint_type,
@@ -135,7 +151,59 @@ class Batch:
                 and own_limits is limits[place - 1]
             )
             constraints.append(constraints[-1] if is_same else kind(own_penalty, *own_limits))
-        return list(map(Model, self.matrices, terms, constraints))
+        is_given = [value is not _DEFAULTS.get(name) for name, value in limits_on_rows.items()]
+        if any(is_given) or (spends_all and penalty is not None):
+            constraints = self._limited(constraints, terms, weights, spends_all, **limits_on_rows)
+        matrices = self.matrices
+        if max_cost is not None:
+            with use_device(self.device):
+                max_costs = self.checked(checked_max_cost, max_cost=max_cost)
+                matrices = self._map(_within, matrices, terms, max_costs)
+        return list(map(Model, matrices, terms, constraints))
+
+    def _limited(
+        self,
+        constraints: list[RowConstraint],
+        terms: list[ColumnTerms],
+        weights: Any,
+        spends_all: bool,
+        *,
+        groups: Any = None,
+        group_min: Any = 0,
+        group_max: Any = None,
+        capacity: Any = None,
+        demand: Any = None,
+    ) -> list[RowConstraint]:
+        """The constraints with their quotas or capacities."""
+        groups = self.matched(by_rows, groups, "groups")
+        capacity = self.matched(by_rows, capacity, "capacity")
+        demand = self.matched(by_targets, demand, "demand")
+
+        def limited(
+            plain: RowConstraint, own: ColumnTerms, named: Any, sizes: Any
+        ) -> RowConstraint:
+            if (named or sizes) and not plain.is_linear:
+                raise ValueError(f"{'groups' if named else 'capacity'} is not defined for norm=2")
+            if named and sizes:
+                raise ValueError("capacity cannot be combined with groups")
+            if sizes:
+                return with_capacities(plain, own, sizes[0], sizes[1], spends_all)
+            if named or (spends_all and plain.penalty.any()):
+                return with_quotas(plain, named, spends_all)
+            return plain
+
+        named = self.checked(
+            checked_groups, groups=groups, group_min=group_min, group_max=group_max
+        )
+        sizes = self.checked(checked_capacities, capacity=capacity, demand=demand, weights=weights)
+        return self._map(limited, constraints, terms, named, sizes)
+
+
+def _within(costs: Points | CostSource, terms: ColumnTerms, max_cost: float) -> Points | CostSource:
+    """A pair that costs more than an outlier is never used in any case."""
+    if max_cost >= terms.outlier[: costs.shape[1]].max():
+        return costs
+    return CostsWithin(source_for(costs), max_cost, terms.coverage)
 
 
 def _is_batch(costs: Any) -> bool:

@@ -17,7 +17,7 @@ from .._results import Selection, Solution
 NO_BUDGET = object()
 
 
-def _moderate(values: Array, name: str) -> Array:
+def moderate(values: Array, name: str) -> Array:
     is_moderate = (np.abs(values) <= LARGEST_VALUE) | (values == np.inf)
     require_all(is_moderate, values, name, f"a number of at most {LARGEST_VALUE:g} in size")
     return values
@@ -30,11 +30,11 @@ def column_terms(
     offset, weight, outlier = np.zeros((3, padded_width(width)))
     weight[:width], outlier[:width] = 1.0, np.inf
     if weights is not None:
-        weight[:width] = _moderate(
+        weight[:width] = moderate(
             non_negative(weights, "weights", (width,), finite=True), "weights"
         )
     if outlier_cost is not None:
-        values = _moderate(real_array(outlier_cost, "outlier_cost").astype(float), "outlier_cost")
+        values = moderate(real_array(outlier_cost, "outlier_cost").astype(float), "outlier_cost")
         if values.shape not in ((), (width,)):
             raise ValueError(
                 f"outlier_cost must be a scalar or have shape {(width,)}, not {values.shape}"
@@ -51,7 +51,15 @@ def row_penalties(shape: tuple[int, int], penalty: Any) -> Array:
         values[:] = real_array(penalty, "penalty")  # Batches check thousands: pass good ones fast.
         if values.min() >= 0 and values.max() <= LARGEST_VALUE:
             return values
-    return _moderate(non_negative(penalty, "penalty", values.shape, finite=True), "penalty")
+    return moderate(non_negative(penalty, "penalty", values.shape, finite=True), "penalty")
+
+
+def checked_max_cost(shape: tuple[int, int], max_cost: Any) -> float:
+    if max_cost is None:
+        return np.inf
+    if (value := moderate(real_array(max_cost, "max_cost").astype(float), "max_cost")).ndim:
+        raise ValueError(f"max_cost must be one number, but has shape {value.shape}")
+    return float(value)
 
 
 def row_mask(rows: Any, name: str, count: int) -> Array:

@@ -12,14 +12,29 @@ from .._common.checks import positive_integer
 from .._labels import Labels, names_of, row_positions
 from .._map import map_of
 from .._points import Points
+from .._relaxation.capacities import Capacities
 from .._relaxation.duplicates import merge_duplicates
-from .._relaxation.jobs import Model, name_in_errors
-from .._results import Selection, Solution
-from .._selection.subset import Search, select_subset
+from .._relaxation.jobs import Job, Model, name_in_errors
+from .._relaxation.progress import Progress
+from .._results import Entries, Selection, Solution, entries_of
+from .._selection.capacities.solve import select_with_capacities
+from .._selection.result import Search
+from .._selection.subset import select_subset
 from .arguments import Batch, each
 from .calls import deadline_after, jobs_for, solver_call, warn_if_stopped
-from .model_checks import row_mask, warm_start_of
-from .signatures import Matrices, Matrix, Numbers, RowSet, Seed, SelectKeywords, WarmStart
+from .constraint_checks import require_whole_targets_to_fit
+from .model_checks import NO_BUDGET, row_mask, warm_start_of
+from .signatures import (
+    GroupLabels,
+    GroupLimit,
+    Matrices,
+    Matrix,
+    Numbers,
+    RowSet,
+    Seed,
+    SelectKeywords,
+    WarmStart,
+)
 
 DEFAULT_SELECT_TOL = 1e-3
 
@@ -42,6 +57,13 @@ def select(
     include: RowSet = (),
     exclude: RowSet = (),
     outlier_cost: Numbers | None = None,
+    max_cost: float | each | None = None,
+    groups: GroupLabels = None,
+    group_min: GroupLimit = 0,
+    group_max: GroupLimit | None = None,
+    capacity: Numbers | None = None,
+    demand: Numbers | None = None,
+    split: bool = False,
     tol: float | each = DEFAULT_SELECT_TOL,
     max_iter: int | each | None = None,
     time_limit: float | None = None,
@@ -62,13 +84,21 @@ def select(
             row i represent target j, and `inf` forbids the pair. A 3-D array or a list of matrices
             is a batch, whose problems share every argument that is not wrapped in `each`.
         k: How many rows to choose, included ones among them.
-        penalty: In place of `k`, what a chosen row costs: a scalar, or one value for each row.
+        penalty: What a chosen row costs: a scalar, or one value for each row. Without `k`, the
+            penalties decide how many rows are chosen.
         weights: One non-negative weight for each target; weight 2 equals a duplicate column.
         coverage: How many distinct rows represent each target; a whole number.
         include: Rows forced open, as positions, labels or a boolean mask.
         exclude: Rows forced shut, in the same forms.
         outlier_cost: What a target pays for each representative that it goes without: a scalar, or
             one value for each target. By default every target must be served.
+        max_cost: Forbids the pairs that cost more than this, before weights.
+        groups: One label for each row.
+        group_min: How many rows each group gets at least: one number, or a mapping from labels.
+        group_max: How many it gets at most, in the same forms.
+        capacity: The most demand that a row serves: a scalar, or one value for each row.
+        demand: What each target takes of a capacity; by default its weight. It scales no cost.
+        split: Whether a target may be shared among rows, under `capacity`.
         tol: The gap to which the relaxation, in which rows may be partly open, is solved. The
             subset is `"optimal"` if its own gap is within it too.
         max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem. By default
@@ -88,7 +118,8 @@ def select(
 
     Raises:
         InfeasibleError: No subset meets the constraints.
-        RuntimeError: With forbidden pairs, no subset was found, nor a proof that none exists.
+        RuntimeError: With forbidden pairs or capacities, no feasible subset was found, nor a
+            proof that none exists.
 
     Example:
         >>> import sparse_select as ss
@@ -96,8 +127,10 @@ def select(
         >>> chosen.indices, chosen.labels, chosen.cost, str(chosen.status)
         (array([1, 4]), array([0, 0, 0, 1, 1, 1]), 4.0, 'optimal')
     """
-    if (k is None) == (penalty is None):
-        raise TypeError("select takes either k or penalty")
+    if k is None and penalty is None:
+        raise TypeError("select needs k or penalty, or both")
+    if split and capacity is None:
+        raise TypeError("split needs capacity; without one, no target gains by it")
     if exact and not prove:
         raise ValueError("exact=True asks for a proof, and prove=False for none; pass only one")
     if max_iter is None and exact:
@@ -107,33 +140,39 @@ def select(
         lambda _, value: value if k is None else positive_integer(value, "k"), k=k
     )
     models = batch.models(
-        **({"penalty": penalty} if k is None else {"budget": k}),
+        budget=NO_BUDGET if k is None else k, spends_all=k is not None, penalty=penalty,
         weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost,
+        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
     )  # fmt: skip
     for index, (model, count) in enumerate(zip(models, counts, strict=True)):
         with name_in_errors(batch.place(index)):
             _check_count(model, count)
+            if isinstance(model.constraint, Capacities) and not split:
+                require_whole_targets_to_fit(model.constraint, model.terms)
     seeds = batch.checked(lambda _, value: _seed(value), random_state=random_state)
     warm_start = batch.matched(_start_by_position, warm_start, "warm_start")
     starts = batch.checked(_checked_start, warm_start=warm_start)
     jobs = jobs_for(batch, models, deadline, tol, max_iter, None)
     selections: list[Selection] = []
     with solver_call(batch, verbose, len(jobs)) as progress:
-        for job, (solution, rows), seed, labels in zip(
-            jobs, starts, seeds, batch.labels, strict=True
+        for job, (solution, rows, entries), seed, matrix, labels in zip(
+            jobs, starts, seeds, batch.matrices, batch.labels, strict=True
         ):
-            with name_in_errors(job.place), job.counters.running():
-                merged, duplicates = merge_duplicates(job._replace(warm_start=solution))
-                selection = select_subset(
-                    merged,
-                    Search(earlier_rows=rows, seed=seed, proves=prove, is_exact=exact),
-                    progress,
-                )
-                selection = duplicates.selection(selection) if duplicates else selection
-            selections.append(_described(selection, job.model, labels))
+            search = Search(rows, entries, seed, proves=prove, is_exact=exact, split=split)
+            selection = _solved(job._replace(warm_start=solution), search, progress)
+            selections.append(_described(selection, matrix, job.model.terms.weight, labels))
             progress.solved()
     return warn_if_stopped(selections, batch.is_batch)
+
+
+def _solved(job: Job, search: Search, progress: Progress) -> Selection:
+    with name_in_errors(job.place), job.counters.running():
+        if isinstance(job.model.constraint, Capacities):
+            return select_with_capacities(job, search, progress)
+        merged, duplicates = merge_duplicates(job)
+        selection = select_subset(merged, search, progress)
+        return duplicates.selection(selection) if duplicates else selection
 
 
 def _start_by_position(labels: Labels, start: object, name: str) -> object:
@@ -141,16 +180,20 @@ def _start_by_position(labels: Labels, start: object, name: str) -> object:
     return row_positions(labels, start, name) if is_rows else start
 
 
-def _checked_start(shape: tuple[int, int], start: object) -> tuple[Solution | None, Array | None]:
-    """A start for the relaxation, and rows for the search."""
-    if start is None or isinstance(start, Selection | Solution):
-        return warm_start_of(shape, start), start.indices if isinstance(start, Selection) else None
-    return None, np.flatnonzero(row_mask(start, "warm_start", shape[0]))
+def _checked_start(
+    shape: tuple[int, int], start: object
+) -> tuple[Solution | None, Array | None, Entries | None]:
+    """A start for the relaxation, and rows and an assignment for the search."""
+    if isinstance(start, Selection):
+        return warm_start_of(shape, start), start.indices, entries_of(start)
+    if start is None or isinstance(start, Solution):
+        return warm_start_of(shape, start), None, None
+    return None, np.flatnonzero(row_mask(start, "warm_start", shape[0])), None
 
 
-def _described(selection: Selection, model: Model, labels: Labels) -> Selection:
+def _described(selection: Selection, costs: object, weights: Array, labels: Labels) -> Selection:
     """Add what `names`, `to_frame` and `plot` need of the input."""
-    rows, costs, weights = selection.indices, model.costs, model.terms.weight
+    rows = selection.indices
     return replace(
         selection,
         names=names_of(labels.rows, rows),
@@ -169,7 +212,7 @@ def _check_count(model: Model, k: int | None) -> None:
         raise ValueError(f"coverage must be a whole number for select, but is {coverage:g}")
     if k is not None and k > allowed:
         raise ValueError(f"k is {k}, but only {allowed} rows may be chosen")
-    if k is not None and k > width * coverage:
+    if k is not None and k > width * coverage and model.constraint.is_plain:
         raise ValueError(
             f"k is {k}, but these {rows} x {width} costs have only {width} targets, so the extra "
             "rows would be arbitrary; if the array holds features, pass ss.Points(features), and "

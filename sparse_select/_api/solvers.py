@@ -13,6 +13,9 @@ from .._results import Solution
 from .arguments import Batch, each
 from .calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, solver_call, warn_if_stopped
 from .signatures import (
+    BudgetKeywords,
+    GroupLabels,
+    GroupLimit,
     Matrices,
     Matrix,
     Numbers,
@@ -28,21 +31,28 @@ DEFAULT_TOL = 1e-4
 
 @overload
 def solve_budget(
-    costs: Matrix, budget: float | each, **keywords: Unpack[SolverKeywords]
+    costs: Matrix, budget: float | each, **keywords: Unpack[BudgetKeywords]
 ) -> Solution: ...
 @overload
 def solve_budget(
-    costs: Matrices, budget: float | each, **keywords: Unpack[SolverKeywords]
+    costs: Matrices, budget: float | each, **keywords: Unpack[BudgetKeywords]
 ) -> list[Solution]: ...
 def solve_budget(
     costs: Matrix | Matrices,
     budget: float | each,
     *,
+    penalty: Numbers | None = None,
     weights: Numbers | None = None,
     coverage: float | each = 1,
     include: RowSet = (),
     exclude: RowSet = (),
     outlier_cost: Numbers | None = None,
+    max_cost: float | each | None = None,
+    groups: GroupLabels = None,
+    group_min: GroupLimit = 0,
+    group_max: GroupLimit | None = None,
+    capacity: Numbers | None = None,
+    demand: Numbers | None = None,
     tol: float | each = DEFAULT_TOL,
     max_iter: int | each = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
@@ -59,12 +69,19 @@ def solve_budget(
             row i represent target j, and `inf` forbids the pair. A 3-D array or a list of matrices
             is a batch, whose problems share every argument that is not wrapped in `each`.
         budget: How many rows may be open, included ones among them. It may be fractional.
+        penalty: What a row pays when fully open: a scalar, or one value for each row.
         weights: One non-negative weight for each target; weight 2 equals a duplicate column.
         coverage: How many distinct rows represent each target.
         include: Rows forced open, as positions, labels or a boolean mask.
         exclude: Rows forced shut, in the same forms.
         outlier_cost: What a target pays for each representative that it goes without: a scalar, or
             one value for each target. By default every target must be served.
+        max_cost: Forbids the pairs that cost more than this, before weights.
+        groups: One label for each row.
+        group_min: How many rows each group gets at least: one number, or a mapping from labels.
+        group_max: How many it gets at most, in the same forms.
+        capacity: The most demand that a row serves: a scalar, or one value for each row.
+        demand: What each target takes of a capacity; by default its weight. It scales no cost.
         tol: Stop at this proven `gap`.
         max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem.
         time_limit: Stop, with a `LimitWarning`, this many seconds into the call.
@@ -85,8 +102,9 @@ def solve_budget(
     """
     deadline, batch = deadline_after(time_limit), Batch(costs)
     models = batch.models(
-        budget=budget, weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost,
+        budget=budget, penalty=penalty, weights=weights, coverage=coverage,
+        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
     )  # fmt: skip
     with solver_call(batch, verbose, len(models)) as progress:
         jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
@@ -111,6 +129,12 @@ def solve_penalized(
     include: RowSet = (),
     exclude: RowSet = (),
     outlier_cost: Numbers | None = None,
+    max_cost: float | each | None = None,
+    groups: GroupLabels = None,
+    group_min: GroupLimit = 0,
+    group_max: GroupLimit | None = None,
+    capacity: Numbers | None = None,
+    demand: Numbers | None = None,
     tol: float | each = DEFAULT_TOL,
     max_iter: int | each = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
@@ -135,6 +159,12 @@ def solve_penalized(
         exclude: Rows forced shut, in the same forms.
         outlier_cost: What a target pays for each representative that it goes without: a scalar, or
             one value for each target. By default every target must be served.
+        max_cost: Forbids the pairs that cost more than this, before weights.
+        groups: One label for each row.
+        group_min: How many rows each group gets at least: one number, or a mapping from labels.
+        group_max: How many it gets at most, in the same forms.
+        capacity: The most demand that a row serves: a scalar, or one value for each row.
+        demand: What each target takes of a capacity; by default its weight. It scales no cost.
         tol: Stop at this proven `gap`.
         max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem.
         time_limit: Stop, with a `LimitWarning`, this many seconds into the call.
@@ -155,7 +185,8 @@ def solve_penalized(
     deadline, batch = deadline_after(time_limit), Batch(costs)
     models = batch.models(
         penalty=penalty, norm=norm, weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost,
+        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
     )  # fmt: skip
     with solver_call(batch, verbose, len(models)) as progress:
         jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
@@ -282,6 +313,12 @@ def solve_path(
         exclude: Rows forced shut, in the same forms.
         outlier_cost: What a target pays for each representative that it goes without: a scalar, or
             one value for each target. By default every target must be served.
+        max_cost: Forbids the pairs that cost more than this, before weights.
+        groups: One label for each row.
+        group_min: How many rows each group gets at least: one number, or a mapping from labels.
+        group_max: How many it gets at most, in the same forms.
+        capacity: The most demand that a row serves: a scalar, or one value for each row.
+        demand: What each target takes of a capacity; by default its weight. It scales no cost.
         tol: Stop at this proven `gap`.
         max_iter: Stop, with a `LimitWarning`, after this many iterations of a problem.
         time_limit: Stop, with a `LimitWarning`, this many seconds into the whole path.
@@ -300,14 +337,15 @@ def solve_path(
     if (budgets is None) == (penalties is None):
         raise TypeError("solve_path takes either budgets or penalties")
     name, values = ("budget", budgets) if penalties is None else ("penalty", penalties)
-    known = {"weights", "coverage", "include", "exclude", "outlier_cost"}
+    known = SolverKeywords.__optional_keys__
     if unknown := terms.keys() - known - ({"norm"} if name == "penalty" else set()):
         raise TypeError(f"solve_path got an unexpected keyword argument {min(unknown)!r}")
     if not np.iterable(values):
         raise TypeError(f"solve_path needs a sequence of {name} values, not {values!r}")
     deadline, batch = deadline_after(time_limit), Batch(costs)
     batch.share_source()
-    steps = [batch.models(**{name: value}, **terms) for value in values]
+    keywords: list[dict[str, Any]] = [terms | {name: value} for value in values]
+    steps = [batch.models(**own) for own in keywords]
     paths: list[list[Solution]] = [[] for _ in batch.matrices]
     with solver_call(batch, verbose, len(steps) * len(paths)) as progress:
         for models in steps:

@@ -1,7 +1,8 @@
 """Find the columns that options name, for every form of table."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,13 @@ from .._tables.cells import are_codes, are_flags, is_number
 from .._tables.headings import role_of
 from .._tables.layout import cell_at
 from .._tables.sheet import Sheet
+from .._tables.workbook import as_text
 from .data import Choices, quantities
+
+
+class Named(NamedTuple):
+    codes: Array  # For each line, its place among the names.
+    names: list[str]
 
 
 def one_column(sheet: Sheet, wanted: str) -> int:
@@ -22,8 +29,8 @@ def one_column(sheet: Sheet, wanted: str) -> int:
     return column
 
 
-def optional_column(sheet: Sheet, wanted: str | None) -> int | None:
-    return None if wanted is None else one_column(sheet, wanted)
+def named_columns(sheet: Sheet, wanted: dict[str, str]) -> dict[str, int]:
+    return {keyword: one_column(sheet, name) for keyword, name in wanted.items()}
 
 
 def name_column(sheet: Sheet, choices: Choices) -> int | None:
@@ -33,12 +40,46 @@ def name_column(sheet: Sheet, choices: Choices) -> int | None:
 
 
 def quantity_column(sheet: Sheet, column: int, rows: Array | slice = slice(None)) -> Array:
-    """The weights or penalties of `rows`."""
+    """The weights, penalties or the like of `rows`."""
     values = sheet.numbers([column])
     is_valid = np.ones(values.shape, bool)
     is_valid[rows] = quantities(values[rows])
     sheet.require(is_valid, [column], "write a number of at least 0 there")
     return values[rows, 0].astype(float)
+
+
+def names_in(sheet: Sheet, column: int, as_is: bool, rows: Array | slice = slice(None)) -> Named:
+    import pandas
+
+    cells: Any = sheet.texts.get(column)
+    if cells is None:
+        cells = sheet.numbers([column])[:, 0]
+        cells = sheet.cells(column) if np.isnan(cells).any() else cells
+    codes, found = pandas.factorize(np.array(cells, object) if isinstance(cells, list) else cells)
+    names = list(map(as_text, found.tolist()))
+    if "" in names:
+        is_valid = np.ones((codes.size, 1), bool)
+        is_valid[rows, 0] = codes[rows] != names.index("")
+        sheet.require(is_valid, [column], "write a name on each line")
+    # A slip in one line would make a place or a group of its own.
+    spellings: dict[str, str] = {}
+    for place, name in enumerate(names):
+        loose = "".join(unicodedata.normalize("NFKC", name).casefold().split()).strip(".\0")
+        if (first := spellings.setdefault(loose, name)) != name and not as_is:
+            cause = f"{first!r} and {name!r} could be the same"
+            row = int((codes == place).argmax())
+            raise sheet.error(f"{cause}; spell them alike, or pass --as-is if they are two", row)
+    return Named(codes, names)
+
+
+def term_column(
+    sheet: Sheet, keyword: str, column: int, as_is: bool, rows: Array | slice = slice(None)
+) -> Any:
+    """The column's `rows`, as the solvers' `keyword` takes them."""
+    if keyword != "groups":
+        return quantity_column(sheet, column, rows)
+    codes, names = names_in(sheet, column, as_is, rows)
+    return [names[code] for code in codes[rows]]
 
 
 def uncertain_text(sheet: Sheet, last_label: int) -> list[int]:

@@ -47,11 +47,13 @@ def compare(
     Each method's answer is made feasible and measured against the same proven bound.
     """
     solver, model = relaxation_model(**options)
+    if {"budget", "penalty"} <= model.keys():
+        raise click.UsageError("compare takes --budget or --penalty, but not both")
     data = read()
     if data.weights is not None and model.get("norm") == 2:
         raise click.UsageError("--weight is not defined for --norm 2")
-    if data.penalties is not None:
-        model["penalty"] = data.penalties
+    if "penalty" in data.terms:
+        model["penalty"] = data.terms["penalty"]
     costs = _as_matrix(data)
     _compile_kernels(costs.dtype)
     evaluator = Evaluator(costs, time_limit, **model)

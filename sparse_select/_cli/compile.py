@@ -33,7 +33,7 @@ def compile_kernels() -> None:
     steps = [
         partial(step, dtype) for step in (_projections, _matrices, _batches) for dtype in _TYPES
     ]
-    for step in tqdm([*steps, _lists, _points, _exact], "compiling", disable=None):
+    for step in tqdm([*steps, _lists, _points, _exact, _constraints], "compiling", disable=None):
         step()
     if cache.unsaved:
         folders = " or ".join(map(str, cache.folders()))
@@ -89,6 +89,15 @@ def _exact() -> None:
     select(Points(grid), 110, exact=True)
     costs = _costs(np.float64)
     select(np.where(costs < 0.1, costs, np.inf), penalty=3.0)
+
+
+def _constraints() -> None:
+    from scipy.sparse import csr_array
+
+    groups = np.arange(30) % 3
+    select(_costs(np.float64)[:30], 6, groups=groups, group_min=2, exact=True)
+    for costs in _costs(np.float32), _costs(np.float64), csr_array(_costs(np.float64)):
+        select(costs, 12, capacity=5)
 
 
 def _points() -> None:

@@ -14,6 +14,13 @@ from .._devices import import_cupy
 from .._points import Points
 
 _ROW_NUMBER = "row:"
+OPTION_OF = {
+    "weights": "weight",
+    "demand": "demand",
+    "penalty": "penalty",
+    "capacity": "capacity",
+    "groups": "group",
+}
 
 
 @dataclass(frozen=True)
@@ -26,8 +33,9 @@ class Choices:
     metric: str | None = None
     radians: bool | None = None
     name: str | None = None
-    weight: str | None = None
-    penalty_column: str | None = None
+    # The columns that options name, by the solvers' keywords.
+    of_targets: dict[str, str] = field(default_factory=dict)
+    of_candidates: dict[str, str] = field(default_factory=dict)
     transpose: bool | None = None
     candidate_column: str | None = None
     target_column: str | None = None
@@ -52,9 +60,17 @@ class Reading:
     name: str | None = None
     weight: str | None = None
     penalty: str | None = None
+    capacity: str | None = None
+    demand: str | None = None
+    group: str | None = None
     candidates: str | None = None  # Their file, if they have one of their own.
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def with_columns(self, titles: dict[str, str]) -> "Reading":
+        """`titles` are by the solvers' keywords."""
+        vars(self).update({OPTION_OF[keyword]: title for keyword, title in titles.items()})
+        return self
 
 
 @dataclass(frozen=True)
@@ -62,11 +78,14 @@ class Data:
     costs: Any  # A matrix, or `Points`.
     row_names: Sequence[str] | None = None
     column_names: Sequence[str] | None = None
-    weights: Array | None = None
-    penalties: Array | None = None
+    terms: dict[str, Any] = field(default_factory=dict)  # From columns, by the solvers' keywords.
     reading: Reading | None = None
     target_table: Callable[[], Any] | None = None  # The user's DataFrame of targets, if any.
     dropped_rows: tuple[str, ...] = ()  # The names in --exclude that were no candidates.
+
+    @property
+    def weights(self) -> Array | None:
+        return self.terms.get("weights")
 
     def costs_on(self, gpu: int | None) -> Any:
         if gpu is None or is_sparse(self.costs):  # Sparse costs are solved on the host.
@@ -80,14 +99,26 @@ class Data:
 
     def resolved(self, keywords: dict[str, Any]) -> dict[str, Any]:
         """A command's options, as the solvers take them."""
-        result = keywords | {"weights": self.weights}
-        if self.penalties is not None:
-            result["penalty"] = self.penalties
+        result = keywords | self.terms
+        for key in {"group_min", "group_max"} & keywords.keys():
+            result[key] = self._group_limits(keywords[key], key)
         dropped = {name.casefold() for name in self.dropped_rows}
         for key in {"include", "exclude"} & keywords.keys():
             labels = [label for label in keywords[key] if label.casefold() not in dropped]
             result[key] = sorted({self._row(label, key) for label in labels})
         return result
+
+    def _group_limits(self, counts: dict[str | None, int], key: str) -> Any:
+        """The count under None is for the groups that are not named."""
+        if not counts:
+            return 0 if key == "group_min" else None
+        groups = dict.fromkeys(self.terms["groups"])
+        limits = dict.fromkeys(groups, counts[None]) if None in counts else {}
+        loosely = {group.casefold(): group for group in groups}
+        for name, count in counts.items():
+            if name is not None:
+                limits[name if name in groups else loosely.get(name.casefold(), name)] = count
+        return limits
 
     def _row(self, label: str, option: str) -> int:
         names = self.row_names or ()
@@ -114,7 +145,7 @@ class Data:
 
 
 def quantities(values: Array) -> Array:
-    """Which of `values` can be weights or penalties."""
+    """Which of `values` can be weights, penalties and the like."""
     return np.isfinite(values) & (values >= 0)
 
 

@@ -24,6 +24,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 _PAIR_OPTIONS = "candidate_column", "target_column", "cost_column"
 _FOR_POINTS = "candidates", "lat", "lon", "metric", "radians"
 _FOR_COSTS = *_PAIR_OPTIONS, "transpose", "same_places", "symmetric", "similarities"
+_NEEDS = {"group_min": "group", "group_max": "group", "demand": "capacity", "split": "capacity"}
 
 
 def _gpu(name: str) -> int | None:
@@ -46,6 +47,20 @@ def _number_or_column(context: Any, option: Any, text: str | None) -> float | st
         return None if text is None else float(text)
     except ValueError:
         return text
+
+
+def _counts(context: Any, option: Any, texts: tuple[str, ...]) -> dict[str | None, int]:
+    counts: dict[str | None, int] = {}
+    for text in texts:
+        name, has_name, count = text.rpartition("=")
+        if not count.strip().isdecimal():
+            raise click.BadParameter(f"{text!r} is not a count, such as 2 or north=2")
+        counts[name if has_name else None] = int(count)
+    return counts
+
+
+def _group_limit(name: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar="[NAME=]N", multiple=True, callback=_counts, help=text)
 
 
 def _column(name: str, text: str) -> Callable[[Command], Command]:
@@ -96,7 +111,7 @@ penalty_option = click.option(
     "--penalty",
     metavar="X|COL",
     callback=_number_or_column,
-    help="The price of a row, in place of a count: a number, or a column of the candidates.",
+    help="What a row costs: a number, or a column of the candidates.",
 )
 relaxation_options = _all_of(
     click.option("--budget", type=float, help="How many rows may be open."),
@@ -109,6 +124,17 @@ keyword_options = _all_of(
     click.option("--outlier-cost", type=float, help="The cost of leaving a target unserved."),
     click.option("--include", multiple=True, metavar="ROW", help="Force a row open; repeatable."),
     click.option("--exclude", multiple=True, metavar="ROW", help="Force a row shut; repeatable."),
+    click.option("--max-cost", type=float, help="Forbid the pairs that cost more."),
+    _column("--group", "The column of the candidates' groups,"),
+    _group_limit("--group-min", "and the rows that each group, or a named one, gets at least,"),
+    _group_limit("--group-max", "and at most; repeatable."),
+    click.option(
+        "--capacity",
+        metavar="X|COL",
+        callback=_number_or_column,
+        help="The most demand that a row serves: a number, or a column of the candidates.",
+    ),
+    _column("--demand", "The column, or the row, of the targets' demands.  [default: --weight]"),
     click.option("--max-iter", type=int, help="By default a million, or no limit with --exact."),
     click.option("--time-limit", type=float, metavar="SECONDS"),
     click.option("--verbose/--quiet", default=True, help="Whether to show progress."),
@@ -137,11 +163,15 @@ def takes_data(command: Command) -> Command:
             name: options.pop(name)
             for name in ("header", "names", "decimal", "encoding", "sheet", "key")
         }
-        sites_sheet, penalty = options.pop("candidates_sheet"), options["penalty"]
+        sites_sheet = options.pop("candidates_sheet")
+        of_targets = {"weights": options.pop("weight"), "demand": options.pop("demand", None)}
+        of_candidates = {keyword: options.get(keyword) for keyword in ("penalty", "capacity")}
+        of_candidates["groups"] = options.pop("group", None)
         known = {
             "names": layout["names"],
             "exclude": options.get("exclude", ()),
-            "penalty_column": penalty if isinstance(penalty, str) else None,
+            "of_targets": _named_columns(of_targets),
+            "of_candidates": _named_columns(of_candidates),
         }
         others = [field.name for field in fields(Choices) if field.name not in known]
         choices = Choices(**known, **{name: options.pop(name) for name in others})
@@ -162,6 +192,10 @@ def takes_data(command: Command) -> Command:
     return run
 
 
+def _named_columns(options: dict[str, Any]) -> dict[str, str]:
+    return {keyword: value for keyword, value in options.items() if isinstance(value, str)}
+
+
 def _check_combination(options: dict[str, Any]) -> None:
     def given(*names: str) -> list[str]:
         return [f"--{name.replace('_', '-')}" for name in names if options[name]]
@@ -174,6 +208,11 @@ def _check_combination(options: dict[str, Any]) -> None:
         )
     if options["candidates_sheet"] and not options["candidates"]:
         raise click.UsageError("--candidates-sheet goes with --candidates")
+    for name, needed in _NEEDS.items():
+        if options.get(name) and options[needed] is None:
+            raise click.UsageError(f"{given(name)[0]} goes with --{needed}")
+    if options.get("group") and not given("group_min", "group_max"):
+        raise click.UsageError("--group needs --group-min or --group-max")
     if given("lat", "lon") and given("lat", "lon", "columns") != ["--lat", "--lon"]:
         raise click.UsageError("give both --lat and --lon, or else --columns")
     if pair := given(*_PAIR_OPTIONS):
@@ -189,8 +228,8 @@ def relaxation_model(
     budget: float | None, penalty: float | str | None, norm: str | None
 ) -> tuple[Callable[..., Any], dict[str, Any]]:
     """The solver that `relaxation_options` ask for, and its arguments."""
-    if budget is not None and penalty is None and not norm:
-        return solve_budget, {"budget": budget}
+    if budget is not None and not norm:
+        return solve_budget, {"budget": budget} | ({} if penalty is None else {"penalty": penalty})
     if penalty is not None and budget is None:
         return solve_penalized, {"penalty": penalty, "norm": float(norm or "inf")}
-    raise click.UsageError("give either --budget, or --penalty and optionally --norm")
+    raise click.UsageError("give --budget or --penalty, or both; --norm goes with --penalty alone")

@@ -9,11 +9,11 @@ from sparse_select_kernels.records import Array
 
 from .._costs import checked_costs, source_for
 from .._results import Selection, Solution
+from .._selection.labelling import costs_of_pairs
 from .data import Data
 from .output import require_fit, write_table
 
-_MOST_ADDED = 4
-_ENTRIES_AT_ONCE = 2**22
+_MOST_ADDED = 5
 
 
 class Plan:
@@ -42,6 +42,8 @@ class Plan:
                 for own, row in zip(groups, rows, strict=True)
             ]
             added["also_served_by"] = np.array(list(map("; ".join, others)), object)
+        if z.nnz and z.data.min() < 1:
+            added["share"] = z.max(axis=0).toarray().ravel()
         self._write(rows, added)
 
     def write_solution(self, solution: Solution) -> None:
@@ -52,12 +54,8 @@ class Plan:
         self._write(rows, {"cost": self._costs_to(rows), "share": shares})
 
     def _costs_to(self, rows: Array) -> Array:
-        source, costs = source_for(checked_costs(self._data.costs)), np.empty(rows.size)
-        used, step = np.unique(rows[rows >= 0]), _ENTRIES_AT_ONCE // rows.size + 1
-        for first in range(0, used.size, step):
-            block = used[first : first + step]
-            targets = np.flatnonzero(np.isin(rows, block))
-            costs[targets] = source.gather(block)[np.searchsorted(block, rows[targets]), targets]
+        source, costs = source_for(checked_costs(self._data.costs)), np.full(rows.size, np.inf)
+        costs[rows >= 0] = costs_of_pairs(source, rows[rows >= 0], np.flatnonzero(rows >= 0))
         return costs
 
     def _write(self, rows: Array, added: dict[str, Array]) -> None:

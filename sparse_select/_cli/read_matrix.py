@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +10,15 @@ from sparse_select_kernels.records import Array
 
 from .._common.memory import require_memory
 from .._common.text import listing, quote
-from .._tables.headings import role_of, with_role
+from .._tables.headings import role_of, with_role, words_of
 from .._tables.sheet import Sheet
+from .._tables.workbook import as_text
 from .columns import (
     check_square,
     left_out,
     name_column,
-    optional_column,
-    quantity_column,
+    named_columns,
+    term_column,
     title,
     uncertain_text,
     users_table,
@@ -29,31 +31,31 @@ _GLOBE_ROLES = "latitude", "longitude"
 
 def read_matrix(sheet: Sheet, choices: Choices) -> Data:
     # Each row of the file has its quantity in a column, and each column has its own in a row.
-    in_column, in_row = choices.penalty_column, choices.weight
+    of_rows, of_columns = choices.of_candidates, choices.of_targets
     if choices.transpose:
-        in_column, in_row = in_row, in_column
+        of_rows, of_columns = of_columns, of_rows
     named = name_column(sheet, choices)
     names = None if named is None else sheet.cells(named)
-    quantity_row = _row_named(sheet, names, in_row)
-    quantity = optional_column(sheet, in_column)
-    shared = None  # A column that is about the columns: a square table has the same places on both.
-    if in_row is not None and quantity_row is None:
-        shared = optional_column(sheet, in_row)
-    taken = [column for column in (named, quantity, shared) if column is not None]
+    found = {keyword: _row_named(sheet, names, name) for keyword, name in of_columns.items()}
+    in_rows = {keyword: row for keyword, row in found.items() if row is not None}
+    in_columns = named_columns(sheet, of_rows)
+    # Columns that are about the columns: a square table has the same places on both.
+    shared = named_columns(sheet, {key: of_columns[key] for key in found.keys() - in_rows.keys()})
+    taken = [*([] if named is None else [named]), *in_columns.values(), *shared.values()]
     columns = (
         sheet.find(choices.columns) if choices.columns else _cost_columns(sheet, taken, choices)
     )
     values = sheet.numbers(columns)
     headings = [sheet.headings[column] for column in columns] if any(sheet.headings) else None
 
-    dropped = _rows_to_drop(sheet, names, values, quantity_row, choices)
-    rows = np.delete(np.arange(len(values)), dropped)
-    by_column = None
-    if quantity_row is not None:
-        is_valid = quantities(values) | (np.arange(len(values)) != quantity_row)[:, None]
+    dropped = _rows_to_drop(sheet, names, values, {*in_rows.values()}, choices)
+    rows, terms = np.delete(np.arange(len(values)), dropped), dict[str, Any]()
+    for keyword, row in in_rows.items():
+        is_valid = quantities(values) | (np.arange(len(values)) != row)[:, None]
         sheet.require(is_valid, columns, "write a number of at least 0 there")
-        by_column = values[quantity_row].astype(float)
-    dropped_names = tuple(names[row] for row in dropped if names and row != quantity_row)
+        own = values[row].astype(float)
+        terms[keyword] = list(map(as_text, own.tolist())) if keyword == "groups" else own
+    dropped_names = tuple(names[row] for row in dropped if names and row not in in_rows.values())
     if dropped:
         values, names = values[rows], names and [names[row] for row in rows.tolist()]
     twins = _same_places(values.shape, names, headings)
@@ -61,13 +63,15 @@ def read_matrix(sheet: Sheet, choices: Choices) -> Data:
     values = _completed(sheet, values, rows, columns, twins, choices, notes)
     if not names and twins is not None and not values.diagonal().any():
         names = headings
-    if shared is not None:
+    for keyword, column in shared.items():
         if twins is None:
             axis = "rows are the candidates; add --transpose if they are the targets"
             axis = "rows are the targets" if choices.transpose else axis
-            raise sheet.error(f"{in_row!r} is a column, but must be a row: the file's {axis}")
-        by_column = quantity_column(sheet, shared, rows)[np.argsort(twins)]
-    by_row = None if quantity is None else quantity_column(sheet, quantity, rows)
+            name = of_columns[keyword]
+            raise sheet.error(f"{name!r} is a column, but must be a row: the file's {axis}")
+        terms[keyword] = term_column(sheet, keyword, column, choices.as_is, rows[np.argsort(twins)])
+    for keyword, column in in_columns.items():
+        terms[keyword] = term_column(sheet, keyword, column, choices.as_is, rows)
 
     reading = Reading(
         file=sheet.path,
@@ -75,23 +79,21 @@ def read_matrix(sheet: Sheet, choices: Choices) -> Data:
         shape=values.shape[::-1] if choices.transpose else values.shape,
         columns=list(map(sheet.title, columns)),
         name=title(sheet, named),
-        weight=choices.weight,
-        penalty=choices.penalty_column,
         left_out=left_out(sheet, [*columns, *taken])
         + [f"the row {name}" for name in dropped_names],
         notes=[
             f"each row of the file is a {'target' if choices.transpose else 'candidate'}",
             *notes,
         ],
-    )
+    ).with_columns(of_rows | of_columns)
     if not choices.transpose:
-        return Data(values, names, headings, by_column, by_row, reading, None, dropped_names)
+        return Data(values, names, headings, terms, reading, None, dropped_names)
     table = partial(users_table, sheet, rows) if sheet.is_table else None
-    return Data(values.T, headings, names, by_row, by_column, reading, table, dropped_names)
+    return Data(values.T, headings, names, terms, reading, table, dropped_names)
 
 
-def _row_named(sheet: Sheet, names: Sequence[str] | None, wanted: str | None) -> int | None:
-    if wanted is None or not names:
+def _row_named(sheet: Sheet, names: Sequence[str] | None, wanted: str) -> int | None:
+    if not names:
         return None
     rows = [row for row, name in enumerate(names) if name.casefold() == wanted.casefold()]
     if len(rows) > 1:
@@ -129,7 +131,7 @@ def _cost_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int]
         doubtful = columns[-1:]
     if doubtful:
         sure = [column for column in columns if column not in doubtful]
-        use = {"penalty": "penalty", "weight": "weight"}.get(roles.get(doubtful[0]) or "")
+        use = _option_for(sheet.headings[doubtful[0]])
         hint = f" (and --{use} {sheet.option(doubtful[:1])} to use it)" if use else ""
         leave = f"--columns {sheet.option(sure)} to leave that out{hint}, or " if sure else ""
         raise sheet.error(
@@ -137,6 +139,13 @@ def _cost_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int]
             f"--columns {sheet.option(sorted({*columns, *doubtful}))} to keep it"
         )
     return columns
+
+
+def _option_for(heading: str) -> str | None:
+    role = role_of(heading)
+    if role == "penalty" and "capacity" in words_of(heading):
+        return "capacity"
+    return role if role in ("weight", "penalty") else None
 
 
 def _is_sum_of_the_others(values: Array) -> bool:
@@ -151,25 +160,22 @@ def _rows_to_drop(
     sheet: Sheet,
     names: Sequence[str] | None,
     values: Array,
-    quantity_row: int | None,
+    quantity_rows: set[int],
     choices: Choices,
 ) -> list[int]:
-    """The row of weights or penalties, and those of totals and the like that are excluded."""
-    dropped = [] if quantity_row is None else [quantity_row]
+    """The rows that options name, and those of totals and the like that are excluded."""
+    dropped = sorted(quantity_rows)
     if not names or choices.as_is:
         return dropped
     excluded = {name.casefold() for name in choices.exclude}
     # Such rows stand at the top or the bottom of a table.
-    for row in sorted({*range(len(names))[:20], *range(len(names))[-20:]} - {quantity_row}):
+    for row in sorted({*range(len(names))[:20], *range(len(names))[-20:]} - quantity_rows):
         role = role_of(names[row])
         is_total = row == len(names) - 1 and _is_sum_of_the_others(values[:, :1000])
         if is_total or role in ("total", "weight", "penalty"):
             if names[row].casefold() not in excluded:
-                use = (
-                    f"{suggestion(role, names[row])} to use it, "
-                    if role in ("weight", "penalty")
-                    else ""
-                )
+                option = _option_for(names[row])
+                use = f"{suggestion(option, names[row])} to use it, " if option else ""
                 raise sheet.error(
                     f"the row {quote(names[row])} may not hold costs; pass {use}"
                     f"{suggestion('exclude', names[row])} to leave it out, or --as-is to keep it",
@@ -234,7 +240,7 @@ def _completed(
 
 
 def _mirrored(sheet: Sheet, square: Array, is_symmetric: bool, notes: list[str]) -> Array:
-    """Assignment a blank triangle from the other one; with `is_symmetric`, also one of zeros."""
+    """Fill a blank triangle from the other one; with `is_symmetric`, also one of zeros."""
     is_absent = np.isnan(square) | (is_symmetric & (square == 0))
     upper = np.triu(np.ones(square.shape, bool), 1)
     for side in upper, upper.T:

@@ -1,8 +1,7 @@
 """`--costs` with one pair on each line. A missing pair is forbidden."""
 
-import unicodedata
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +10,19 @@ from sparse_select_kernels.records import Array
 from .._tables.headings import role_of
 from .._tables.layout import is_whole
 from .._tables.sheet import Sheet
-from .._tables.workbook import as_text
-from .columns import check_square, left_out, one_column, optional_column, quantity_column, title
+from .columns import (
+    Named,
+    check_square,
+    left_out,
+    named_columns,
+    names_in,
+    one_column,
+    quantity_column,
+)
 from .data import Choices, Data, Reading
 
 _DENSE_SHARE = 0.5  # With more of the pairs than this, a dense matrix is smaller and quicker.
 _JUDGED_COLUMNS, _JUDGED_ROWS = 4, 100_000
-
-
-class _Side(NamedTuple):
-    codes: Array  # For each line, its place among the names.
-    names: list[str]
 
 
 def read_pairs(sheet: Sheet, choices: Choices) -> Data:
@@ -31,7 +32,7 @@ def read_pairs(sheet: Sheet, choices: Choices) -> Data:
     used = [one_column(sheet, name or "") for name in wanted]
     if len(set(used)) < 3:
         raise sheet.error("the candidates, the targets and the costs need three different columns")
-    candidates, targets = (_side(sheet, column, choices.as_is) for column in used[:2])
+    candidates, targets = (names_in(sheet, column, choices.as_is) for column in used[:2])
     costs = sheet.numbers(used[2:])
     sheet.require(costs > -np.inf, used[2:], "write a cost there, or inf for a forbidden pair")
     costs, notes = costs[:, 0].astype(float), [sheet.origin] if sheet.origin else []
@@ -39,14 +40,17 @@ def read_pairs(sheet: Sheet, choices: Choices) -> Data:
         notes.append(f"each cost is {costs.max():g} minus the similarity")
         costs = costs.max() - costs
 
-    weight, penalty = (optional_column(sheet, c) for c in (choices.weight, choices.penalty_column))
+    named = named_columns(sheet, choices.of_targets | choices.of_candidates)
     if choices.symmetric:
         names = list(dict.fromkeys(candidates.names + targets.names))
         candidates, targets = (
-            _Side(_places_in(names, s)[s.codes], names) for s in (candidates, targets)
+            Named(_places_in(names, s)[s.codes], names) for s in (candidates, targets)
         )
-    weights = None if weight is None else _one_each(sheet, weight, targets)
-    penalties = None if penalty is None else _one_each(sheet, penalty, candidates)
+    terms = {
+        keyword: _one_each(sheet, keyword, column, side, choices.as_is)
+        for keyword, column in named.items()
+        for side in [targets if keyword in choices.of_targets else candidates]
+    }
 
     rows, columns = candidates.codes, targets.codes
     lines = np.arange(rows.size)
@@ -75,44 +79,22 @@ def read_pairs(sheet: Sheet, choices: Choices) -> Data:
         form="pairs",
         shape=shape,
         columns=list(map(sheet.title, used)),
-        weight=title(sheet, weight),
-        penalty=title(sheet, penalty),
-        left_out=left_out(sheet, [*used, weight, penalty]),
+        left_out=left_out(sheet, [*used, *named.values()]),
         notes=notes,
-    )
-    return Data(matrix, candidates.names, targets.names, weights, penalties, reading)
+    ).with_columns({keyword: sheet.title(column) for keyword, column in named.items()})
+    return Data(matrix, candidates.names, targets.names, terms, reading)
 
 
-def _side(sheet: Sheet, column: int, as_is: bool) -> _Side:
-    import pandas
-
-    cells: Any = sheet.texts.get(column)
-    if cells is None:
-        cells = sheet.numbers([column])[:, 0]
-        cells = sheet.cells(column) if np.isnan(cells).any() else cells
-    codes, found = pandas.factorize(np.array(cells, object) if isinstance(cells, list) else cells)
-    names = list(map(as_text, found.tolist()))
-    if "" in names:
-        sheet.require((codes != names.index(""))[:, None], [column], "write a name on each line")
-    # A slip in one line would make a place of its own, with all its other pairs forbidden.
-    spellings: dict[str, str] = {}
-    for place, name in enumerate(names):
-        loose = "".join(unicodedata.normalize("NFKC", name).casefold().split()).strip(".\0")
-        if (first := spellings.setdefault(loose, name)) != name and not as_is:
-            cause = f"{first!r} and {name!r} could be one place"
-            row = int((codes == place).argmax())
-            raise sheet.error(f"{cause}; spell them alike, or pass --as-is if they are two", row)
-    return _Side(codes, names)
-
-
-def _places_in(names: list[str], side: _Side) -> Array:
+def _places_in(names: list[str], side: Named) -> Array:
     places = {name: place for place, name in enumerate(names)}
     return np.array([places.get(name, -1) for name in side.names])
 
 
-def _one_each(sheet: Sheet, column: int, side: _Side) -> Array:
+def _one_each(sheet: Sheet, keyword: str, column: int, side: Named, as_is: bool) -> Any:
     """The value that all of each place's lines have in this column."""
-    values, result = quantity_column(sheet, column), np.full(len(side.names), np.nan)
+    groups = names_in(sheet, column, as_is) if keyword == "groups" else None
+    values = groups.codes if groups else quantity_column(sheet, column)
+    result = np.full(len(side.names), np.nan)
     result[side.codes[::-1]] = values[::-1]
     fix = "an earlier line gives this place another value; make them agree"
     sheet.require((result[side.codes] == values)[:, None], [column], fix)
@@ -121,7 +103,7 @@ def _one_each(sheet: Sheet, column: int, side: _Side) -> Array:
         raise sheet.error(
             f"no line gives the {sheet.title(column)} of {name!r}; pair it with itself"
         )
-    return result
+    return [groups.names[int(code)] for code in result] if groups else result
 
 
 def _distinct_pairs(sheet: Sheet, keys: Array, costs: Array, lines: Array) -> Array:

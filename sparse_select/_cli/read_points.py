@@ -17,9 +17,9 @@ from .._tables.sheet import Sheet
 from .columns import (
     left_out,
     name_column,
+    named_columns,
     one_column,
-    optional_column,
-    quantity_column,
+    term_column,
     title,
     uncertain_text,
     users_table,
@@ -41,9 +41,11 @@ class _Places(NamedTuple):
 def read_points(sheet: Sheet, sites: Sheet | None, choices: Choices) -> Data:
     """`sites` is the table of the candidates, if they are not the points themselves."""
     named = _name_column(sheet, sites, choices)
-    weight = optional_column(sheet, choices.weight)
-    penalty = optional_column(sites or sheet, choices.penalty_column)
-    taken = [named, weight, None if sites else penalty]
+    of_targets = named_columns(sheet, choices.of_targets)
+    of_sites = named_columns(sites or sheet, choices.of_candidates)
+    wanted = [(sheet, *pair) for pair in of_targets.items()]
+    wanted += [(sites or sheet, *pair) for pair in of_sites.items()]
+    taken = [named, *(column for own, _, column in wanted if own is sheet)]
     targets = _places(sheet, choices, [column for column in taken if column is not None])
     names = target_names = None if named is None else sheet.cells(named)
     reading = Reading(
@@ -53,20 +55,18 @@ def read_points(sheet: Sheet, sites: Sheet | None, choices: Choices) -> Data:
         columns=list(map(sheet.title, targets.columns)),
         metric=targets.metric,
         name=title(sheet, named),
-        weight=title(sheet, weight),
-        penalty=title(sites or sheet, penalty),
         left_out=left_out(sheet, [*targets.columns, *taken]),
         notes=_notes(sheet, targets, choices),
-    )
+    ).with_columns({keyword: own.title(column) for own, keyword, column in wanted})
     if sites:
         named = _name_column(sites, sheet, choices)
         found = _places(
-            sites, choices, [column for column in (named, penalty) if column is not None]
+            sites, choices, [column for column in (named, *of_sites.values()) if column is not None]
         )
         candidates = _in_order_of(targets, sheet, found, sites)
         names = None if named is None else sites.cells(named)
         reading.candidates, reading.name = sites.path, title(sites, named)
-        unused = left_out(sites, [*found.columns, named, penalty])
+        unused = left_out(sites, [*found.columns, named, *of_sites.values()])
         reading.left_out += [f"{part} of the candidates" for part in unused]
         points = Points(candidates, targets.values, targets.metric)
     else:
@@ -75,8 +75,7 @@ def read_points(sheet: Sheet, sites: Sheet | None, choices: Choices) -> Data:
         points,
         row_names=names,
         column_names=target_names,
-        weights=None if weight is None else quantity_column(sheet, weight),
-        penalties=None if penalty is None else quantity_column(sites or sheet, penalty),
+        terms={key: term_column(own, key, column, choices.as_is) for own, key, column in wanted},
         reading=reading,
         target_table=partial(users_table, sheet) if sheet.is_table else None,
     )
@@ -182,7 +181,7 @@ def _plain_columns(sheet: Sheet, taken: list[int], choices: Choices) -> list[int
     if doubtful and sure:
         weight = next((c for c in doubtful if c in roles and roles[c] in ("weight", None)), None)
         hint = ""
-        if weight is not None and not choices.weight:
+        if weight is not None and "weights" not in choices.of_targets:
             hint = f" (and --weight {sheet.option([weight])} if that is a weight)"
         every = sheet.option(sorted(sure + doubtful))
         raise sheet.error(
@@ -298,7 +297,7 @@ def _in_order_of(targets: _Places, sheet: Sheet, found: _Places, sites: Sheet) -
 
 def _notes(sheet: Sheet, places: _Places, choices: Choices) -> list[str]:
     notes = [sheet.origin, "angles in radians" * bool(choices.radians)]
-    if choices.weight is None and any(sheet.headings):
+    if "weights" not in choices.of_targets and any(sheet.headings):
         unused = [column for column in sheet.numeric if column not in places.columns]
         for column in unused:
             if role_of(sheet.headings[column]) == "weight":

@@ -42,6 +42,9 @@ def print_reading(reading: Reading, *, err: bool = False) -> None:
         ("names", reading.name),
         ("weights", reading.weight),
         ("penalties", reading.penalty),
+        ("capacities", reading.capacity),
+        ("demands", reading.demand),
+        ("groups", reading.group),
         ("left out", listing(reading.left_out, 12) or "nothing"),
         *(("note", note) for note in reading.notes),
     ]
@@ -84,23 +87,26 @@ def print_solution(solution: Solution, tol: float, data: Data, as_json: bool) ->
     _print_rows(data, listed, columns, levels[listed], served[listed])
 
 
-def print_selection(selection: Selection, tol: float, data: Data, as_json: bool) -> None:
+def print_selection(
+    selection: Selection, tol: float, data: Data, as_json: bool, has_capacity: bool = False
+) -> None:
     rows, labels = selection.indices, selection.labels
     if as_json:
         plain = "status", "indices", "labels", "cost", "lower_bound", "gap", "seconds", "loads"
         names = data.row_names and [data.row_names[row] for row in rows]
         relaxation = _fields(selection.relaxation)
-        print_json(
-            _picked(selection, plain) | {"names": names, "relaxation": relaxation} | _names(data)
-        )
+        others = {"names": names, "assignment": _assignment(selection), "relaxation": relaxation}
+        print_json(_picked(selection, plain) | others | _names(data))
         return
     _print_summary(selection, selection.relaxation, "cost", selection.cost, tol)
     outliers, *served = np.bincount(labels + 1, minlength=rows.size + 1)
-    if data.weights is None:
-        _print_rows(data, rows, {"targets served": "{}"}, served)
-    else:
-        forms = {"targets served": "{}", "weight served": "{:,.10g}"}
-        _print_rows(data, rows, forms, served, selection.loads)
+    columns: dict[str, Any] = {"targets served": served}
+    if has_capacity or data.weights is not None:
+        columns[f"{'demand' if has_capacity else 'weight'} served"] = selection.loads
+    forms = dict(zip(columns, ["{}", "{:,.10g}"], strict=False))
+    if groups := data.terms.get("groups"):
+        forms["group"], columns["group"] = "{}", [printable(groups[row]) for row in rows]
+    _print_rows(data, rows, forms, *columns.values())
     if outliers:
         click.echo(f"\nunserved targets: {outliers}")
 
@@ -152,6 +158,9 @@ def _picked(result: Solution | Selection, names: Sequence[str]) -> dict[str, Any
 
 def _fields(solution: Solution) -> dict[str, Any]:
     plain = "status", "objective", "lower_bound", "floor", "gap", "n_iter", "seconds"
-    z = solution.assignment.tocoo()
-    assignment = {"shape": z.shape, "rows": z.row, "columns": z.col, "values": z.data}
-    return _picked(solution, (*plain, "levels", "prices")) | {"assignment": assignment}
+    return _picked(solution, (*plain, "levels", "prices")) | {"assignment": _assignment(solution)}
+
+
+def _assignment(result: Solution | Selection) -> dict[str, Any]:
+    z = result.assignment.tocoo()
+    return {"shape": z.shape, "rows": z.row, "columns": z.col, "values": z.data}

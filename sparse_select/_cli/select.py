@@ -32,6 +32,7 @@ from .report import Announcement, print_selection
 @click.option("--prove/--no-prove", default=True, help="Whether to prove a bound, or only search.")
 @click.option("--exact", is_flag=True, help="Go on until no better subset exists.")
 @keyword_options
+@click.option("--split", is_flag=True, help="Let rows share a target, under --capacity.")
 @device_option
 @output_option
 @plot_option
@@ -48,19 +49,19 @@ def select(
 
     A COL is a heading, or a number from 1. A ROW is a name, or row:N with a number from 0.
     """
-    if (keywords["k"] is None) == (keywords["penalty"] is None):
-        raise click.UsageError("give either -k or --penalty")
+    if keywords["k"] is None and keywords["penalty"] is None:
+        raise click.UsageError("give -k or --penalty, or both")
     if keywords["exact"] and not keywords["prove"]:
         raise click.UsageError("give --exact or --no-prove, but not both")
     tol = EXACT_GAP if keywords["exact"] else keywords["tol"]
-    data = read()
+    data, has_capacity = read(), keywords["capacity"] is not None
     plan = Plan(data, output) if output else None
     keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
     with _hurried_by_ctrl_c() as interrupts:
         selection = select_rows(data.costs_on(device), **data.resolved(keywords))
     if interrupts:  # No file is written, lest a rough plan replace a finished one.
         click.echo("interrupted; this is the best subset so far", err=True)
-        print_selection(selection, tol, data, as_json)
+        print_selection(selection, tol, data, as_json, has_capacity)
         raise click.Abort
     try:  # The files come first, as a closed pipe would end the program.
         if plan:
@@ -68,7 +69,7 @@ def select(
         if plot:
             write_plot(selection, data, plot)
     finally:
-        print_selection(selection, tol, data, as_json)
+        print_selection(selection, tol, data, as_json, has_capacity)
 
 
 @contextmanager

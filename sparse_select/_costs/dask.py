@@ -24,6 +24,8 @@ _WORK_PER_TASK = 3e6
 class DaskCosts(ListedCosts):
     """Every task is pure, so Dask can repeat those of a worker that dies."""
 
+    keeps_to_limits = True
+
     def __init__(self, array: Any) -> None:
         if array.ndim != 2 or not array.size > 0:
             raise ValueError(

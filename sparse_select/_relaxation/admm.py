@@ -8,6 +8,7 @@ import numpy as np
 from sparse_select_kernels.records import Array
 
 from .._backends.base import AdmmMethod
+from .._backends.cpu import CPU
 from . import tuning
 from .certificate import Certificate
 from .iterate import Iterate
@@ -56,9 +57,10 @@ class AdmmPhase:
             only_grow=is_stalled,
         )
         levels, scales = iterate.levels[working_set.rows], working_set.price_scales
-        self.method = self._problem.backend.admm(
-            subproblem, levels, iterate.prices, scales, self._rho_factor
-        )
+        backend = self._problem.backend
+        if not self._problem.constraint.is_plain:
+            subproblem, backend = subproblem._replace(pairs=backend.fetched(subproblem.pairs)), CPU
+        self.method = backend.admm(subproblem, levels, iterate.prices, scales, self._rho_factor)
         if earlier:
             self.method.carry_on_from(earlier, earlier_places[working_set.rows])
         return self.method

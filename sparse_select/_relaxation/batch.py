@@ -41,6 +41,7 @@ def _small_costs(job: Job) -> DenseCosts | None:
     """The costs, if the job suits the compiled driver, which is worth compiling for a batch."""
     costs = job.model.costs
     is_small = isinstance(costs, DenseCosts) and costs.values.size <= tuning.SMALL_ENTRIES
+    is_small &= job.model.constraint.is_plain
     return (
         cast(DenseCosts, costs)
         if is_small and job.place is not None and not job.warm_start

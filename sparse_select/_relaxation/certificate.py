@@ -76,14 +76,17 @@ class Certificate:
 
     def offer_as_they_are(self, levels: Array, caps: Array | None = None) -> tuple[float, float]:
         """For levels within the constraint: their objective, and the most that a column lacks."""
-        rows, assignment = self._problem.assign(levels, caps)
-        objective, needed = self._constraint.score(rows, assignment)
+        open_rows, assignment = self._problem.assign(levels, caps)
+        objective, needed = self._constraint.score(open_rows, assignment)
         if objective < self.upper:
-            self.upper, self.levels = objective, needed
-            self.entries = Entries(
-                counts=assignment.counts, rows=rows[assignment.places], shares=assignment.shares
-            )
+            rows = open_rows.rows[assignment.places]
+            self.keep(objective, needed, Entries(assignment.counts, rows, assignment.shares))
         return objective, float(assignment.unmet.max())
+
+    def keep(self, objective: float, levels: Array, entries: Entries) -> None:
+        """For a point that has been checked."""
+        if objective < self.upper:
+            self.upper, self.levels, self.entries = objective, levels, entries
 
     def checkpoint(self, objective: float, counters: Counters, bound: float = 0.0) -> Checkpoint:
         """An excess `objective` and the bound, in the user's units."""
@@ -93,11 +96,18 @@ class Certificate:
         return Checkpoint(counters.iterations, counters.seconds, objective, bound)
 
     def solution(self, status: Status, history: Sequence[Checkpoint]) -> Solution:
-        problem, entries = self._problem, self.entries
+        if self.upper == np.inf:
+            raise RuntimeError(
+                f"{status} was reached before either a feasible point or a proof that there is "
+                "none; raise that limit, or pass outlier_cost to let targets go unserved"
+            )
+        problem, entries, levels = self._problem, self.entries, self.levels.copy()
+        if not self._constraint.is_linear:
+            levels = largest_shares(self._constraint.forced, entries.rows, entries.shares)
         objective, bound, floor = problem.in_user_units(self.upper, self.lower, self.floor)
         return Solution(
             status=status,
-            levels=largest_shares(self._constraint.forced, entries.rows, entries.shares),
+            levels=levels,
             objective=objective,
             lower_bound=bound,
             floor=floor,

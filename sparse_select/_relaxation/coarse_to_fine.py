@@ -19,6 +19,8 @@ from .._costs.boxes import GainBounds
 from .._costs.points import PointCosts
 from .._devices import is_on_gpu
 from . import tuning
+from .capacities import Capacities
+from .capacity_relaxation import CapacityRelaxation
 from .certificate import Certificate
 from .coarsening import Coarsening, Stage, Targets, is_large
 from .cover import find_cover
@@ -71,7 +73,9 @@ class CoarseToFine(Relaxation):
         sampled = float(np.clip(sampled, *tuning.SAMPLED_SHARES))
         is_sampled = np.random.default_rng(self.rounds).random(prices.size) < sampled
         gains = problem.gains_of(problem.rows, np.where(is_sampled, prices, 0.0)) / sampled
-        order = np.argsort(problem.constraint.penalty[problem.rows] - gains, kind="stable")
+        constraint, losses = problem.constraint, problem.constraint.penalty.copy()
+        losses += constraint.row_prices(np.bincount(problem.rows, gains, losses.size), problem.rows)
+        order = np.argsort(losses[problem.rows] - gains, kind="stable")
         rows = problem.rows[order[: math.ceil(share * order.size)]]
         if self._last:
             rows = np.append(rows, self._last[0].rows)
@@ -189,9 +193,11 @@ class CoarseToFine(Relaxation):
         """
         problem, constraint = self.problem, self.problem.constraint
         penalty = np.where(constraint.allowed & ~constraint.forced, constraint.penalty, np.inf)
+        row_prices = self._row_prices(problem.excess_prices(prices))
         if problem.terms.coverage == 1:
-            break_even = penalty + self._budget_price(problem.excess_prices(prices))
-            prices = self._lowered(prices, break_even)
+            prices = self._lowered(prices, np.maximum(penalty + row_prices, 0.0))
+        if not constraint.is_plain:  # The rows that count are then the best of each group.
+            penalty = penalty + row_prices - np.abs(row_prices).max()
         excess = problem.excess_prices(prices)
         prices, count = problem.user_prices(excess), np.ceil(max(constraint.row_terms.budget, 1))
         gains = self._gain_bounds.upper_bounds(prices, penalty, count, self._clusters)
@@ -213,8 +219,9 @@ class CoarseToFine(Relaxation):
     def _offer_lowered(self, iterate: Iterate) -> None:
         """Lower the prices as `_offer_by_boxes` does, if few rows gain too much."""
         problem, constraint = self.problem, self.problem.constraint
-        break_even = constraint.penalty + self._budget_price(iterate.prices)
+        break_even = constraint.penalty + self._row_prices(iterate.prices)
         rows = np.flatnonzero((iterate.gains > break_even) & ~constraint.forced)
+        rows = rows[break_even[rows] > 0]
         if (
             problem.terms.coverage > 1
             or not 0 < rows.size < tuning.MOST_LOWERED_SHARE * problem.rows.size
@@ -238,19 +245,19 @@ class CoarseToFine(Relaxation):
             gains[rows], is_exact[rows] = problem.gains_of(rows, excess), True
         self.certificate.offer_prices(excess, np.where(constraint.allowed, gains, 0.0))
 
-    def _budget_price(self, excess: Array) -> float:
+    def _row_prices(self, excess: Array) -> Array | float:
         """The usual profit of the rows in use."""
         constraint = self.problem.constraint
         levels = np.where(constraint.forced, 0.0, self.levels)
-        if not (constraint.has_budget and levels.any()):
+        if not levels.any() or (constraint.is_plain and not constraint.has_budget):
             return 0.0
         count = min(self._clusters, tuning.ROWS_FOR_BUDGET_PRICE)
+        count = count if constraint.is_plain else 4 * self._clusters  # Each group needs some.
         rows = np.unique(
             np.random.default_rng(0).choice(levels.size, count, p=levels / levels.sum())
         )
-        return max(
-            float(np.mean(self.problem.gains_of(rows, excess) - constraint.penalty[rows])), 0.0
-        )
+        profits = self.problem.gains_of(rows, excess) - constraint.penalty[rows]
+        return constraint.usual_row_prices(rows, profits)
 
 
 def relaxation_for(job: Job, progress: Progress) -> Relaxation:
@@ -258,6 +265,8 @@ def relaxation_for(job: Job, progress: Progress) -> Relaxation:
     problem, deadline = job.model.problem(), job.stop.deadline
     progress.started()
     start = start_from(problem, job.warm_start)
+    if isinstance(problem.constraint, Capacities):
+        return CapacityRelaxation(problem, job.counters, progress, start, deadline=deadline)
     if is_large(problem) and not start:
         coarsening = Coarsening(problem, np.random.default_rng(0))
         stage, subset = coarsening.greedy_stage(deadline)

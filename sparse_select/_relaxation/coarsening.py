@@ -95,8 +95,8 @@ class Stage(NamedTuple):
 
 def is_large(problem: Problem, width: int | None = None) -> bool:
     """Whether to work from coarse to fine."""
-    is_linear_on_points = isinstance(problem.source, PointCosts) and problem.constraint.is_linear
-    return is_linear_on_points and problem.width > (width or tuning.LARGE_WIDTH)
+    suits_stages = isinstance(problem.source, PointCosts) and problem.constraint.allows_merging
+    return suits_stages and problem.width > (width or tuning.LARGE_WIDTH)
 
 
 class Coarsening:
@@ -197,6 +197,7 @@ class Coarsening:
                 self._means(count // tuning.ROWS_PER_MEAN + 1), tuning.ROWS_PER_MEAN
             )
         parts = [near.ravel(), np.flatnonzero(constraint.forced)]
+        parts.append(constraint.spare_rows(count // 2, self._random))
         if np.ptp(penalties := constraint.penalty[problem.rows]):
             parts.append(problem.rows[np.argpartition(penalties, count // 2)[: count // 2]])
         rows = np.unique(np.concatenate(parts))

@@ -5,6 +5,7 @@ have. The compiled parts, ADMM's projection among them, are in the kernels' `sol
 docs/architecture.md lists all that a new constraint needs.
 """
 
+import copy
 import math
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -13,15 +14,25 @@ import numpy as np
 
 from sparse_select_kernels.cpu.solver import max_norm
 from sparse_select_kernels.cpu.solver.bound import dual_bound
-from sparse_select_kernels.cpu.solver.constraint import fit_levels
+from sparse_select_kernels.cpu.solver.constraint import fit_levels, price_ceilings
 from sparse_select_kernels.cpu.solver.start import start_prices
-from sparse_select_kernels.records import Array, Assignment, ColumnTerms, OpenRows, RowTerms
+from sparse_select_kernels.records import (
+    AnyRowTerms,
+    Array,
+    Assignment,
+    ColumnTerms,
+    OpenRows,
+    RowTerms,
+)
 
 from .._results import Solution
 from . import tuning
 
 if TYPE_CHECKING:
     from .problem import Problem
+
+
+NO_GROUPS = np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
 
 
 class Bound(NamedTuple):
@@ -36,8 +47,10 @@ class RowConstraint:
     Its methods take and return levels for all rows, and subsets as boolean masks.
     """
 
-    has_budget: ClassVar[bool] = False  # If so, a move of the search must keep the subset's size.
     is_linear: ClassVar[bool] = True  # If so, the problem is a linear program.
+    is_plain: ClassVar[bool] = True  # If so, `row_terms` say all, as the GPU's kernels need.
+    allows_merging: ClassVar[bool] = True  # Whether one target can stand in for several.
+    obstacle: ClassVar[str] = "the limits on the rows"  # For an error's message.
     _record: ClassVar[type[RowTerms]] = RowTerms
 
     def __init__(
@@ -45,6 +58,7 @@ class RowConstraint:
     ) -> None:
         """`budget` counts the `forced` rows too."""
         self.penalty, self.forced, self.allowed, self.budget = penalty, forced, allowed, budget
+        self.has_budget = budget < math.inf  # If so, the search must keep a subset's size.
         left = budget - np.count_nonzero(forced) if self.has_budget else budget
         self.row_terms = self._record(penalty=penalty, forced=forced, budget=float(left))
 
@@ -54,13 +68,29 @@ class RowConstraint:
         return np.flatnonzero(self.allowed)
 
     def with_penalty(self, penalty: Array) -> Self:
-        return type(self)(penalty, self.forced, self.allowed, self.budget)
+        other = copy.copy(self)
+        other.penalty, other.row_terms = penalty, self.row_terms._replace(penalty=penalty)
+        return other
+
+    def without_fixed_cost(self) -> tuple["RowConstraint", float]:
+        """Take out the penalties that every feasible point pays, lest they dilute the gap."""
+        paid = float(self.penalty[self.forced].sum())
+        return self.with_penalty(np.where(self.forced, 0.0, self.penalty)) if paid else self, paid
+
+    @property
+    def terms(self) -> AnyRowTerms:
+        """All that the bound's kernels need."""
+        return self.row_terms
+
+    @property
+    def most_rows(self) -> float:
+        return self.budget
 
     def on_rows(self, rows: Array) -> Self:
         """For a problem that has only `rows`, which hold the forced ones."""
         return type(self)(self.penalty[rows], self.forced[rows], self.allowed[rows], self.budget)
 
-    def terms_of(self, rows: Array) -> RowTerms:
+    def terms_of(self, rows: Array) -> AnyRowTerms:
         """The terms of some rows, which hold the forced ones."""
         return self.row_terms._replace(penalty=self.penalty[rows], forced=self.forced[rows])
 
@@ -72,11 +102,33 @@ class RowConstraint:
 
     def bound(self, coverage: float, prices: Array, gains: Array, rows: Array) -> Bound:
         """What `prices` prove if just `rows` are allowed."""
-        return Bound(*dual_bound(self.row_terms, coverage, rows, prices, gains[rows]))
+        return Bound(*dual_bound(self.terms, coverage, rows, prices, gains[rows]))
+
+    def row_prices(self, gains: Array, rows: Array) -> Array | float:
+        """What a row must gain beyond its penalty to be taken, if just `rows` are allowed."""
+        return self.bound(1.0, gains[:0], gains, rows).budget_price
+
+    def usual_row_prices(self, rows: Array, profits: Array) -> Array | float:
+        """An estimate of `row_prices`, from the `profits` of some `rows` that are in use."""
+        return max(float(profits.mean()), 0.0) if self.has_budget else 0.0
+
+    def suits_polish(self, gains: Array) -> bool:
+        """Whether the problem is, near these gains, the linear program that `row_terms` state."""
+        return self.is_linear and self.is_plain
+
+    def ceilings(self, terms: ColumnTerms, highest: Array, finite: Array) -> Array:
+        """Excess prices that some optimum stays within, from the columns' `Summary`."""
+        left = self.most_rows - np.count_nonzero(self.forced)
+        row_terms = self.row_terms._replace(budget=float(left))
+        return price_ceilings(row_terms, terms, self.rows.size, highest, finite)
 
     def prove(self, problem: "Problem", prices: Array, gains: Array) -> tuple[Bound, Array]:
         """The bound on the whole problem that `prices` lead to, and the prices that prove it."""
         return self.bound(problem.terms.coverage, prices, gains, self.rows), prices
+
+    def needed_rows(self, gains: Array, rows: Array) -> Array:
+        """Those of `rows` that a working set must keep to stay feasible."""
+        return rows[:0]
 
     def deciding_rows(self, gains: Array, spare: int) -> Array:
         """The rows whose gains make up the bound, and `spare` more that come next."""
@@ -89,6 +141,10 @@ class RowConstraint:
 
     # Feasible points
 
+    def is_hard_to_meet(self, has_forbidden_pairs: bool) -> bool:
+        """Whether levels that are nearly optimal may still leave a column short."""
+        return has_forbidden_pairs and self.most_rows < math.inf
+
     def fit(self, terms: ColumnTerms, levels: Array, snap: float) -> Array:
         """Feasible levels near `levels`, with those within `snap` of 0 or 1 rounded there."""
         return fit_levels(self.row_terms, terms, self.rows, levels, snap)
@@ -96,9 +152,9 @@ class RowConstraint:
     def open_rows(self, levels: Array) -> OpenRows:
         return OpenRows(*max_norm.row_supplies(self.row_terms, levels))
 
-    def score(self, rows: Array, assignment: Assignment) -> tuple[float, Array]:
-        """The excess objective of an assignment to `rows`, and the levels that it needs."""
-        return max_norm.score(self.row_terms, rows, assignment)
+    def score(self, open_rows: OpenRows, assignment: Assignment) -> tuple[float, Array]:
+        """The excess objective of an assignment to `open_rows`, and the levels that it needs."""
+        return max_norm.score(self.row_terms, open_rows.rows, assignment)
 
     def repair(
         self, problem: "Problem", levels: Array, feasible: Array, unmet: float, caps: Array | None
@@ -149,6 +205,18 @@ class RowConstraint:
         """Which regions to take from another subset, given what each adds in cost and in rows."""
         return changes <= 0
 
+    def fullest(self, chosen: Array, random: np.random.Generator) -> Array:
+        """The subset, with as many more rows as it may have."""
+        return chosen
+
+    def group_limits(self, rows: Array) -> tuple[Array, Array, Array]:
+        """For the search among `rows`: each one's group, and each group's least and most."""
+        return NO_GROUPS
+
+    def spare_rows(self, count: int, random: np.random.Generator) -> Array:
+        """Up to about `count` rows that a smaller problem needs to keep its choices."""
+        return self.rows[:0]
+
     def reported_rows(self, problem: "Problem", chosen: Array) -> Array:
         """A row that serves nobody is not charged, and so not listed."""
         return np.flatnonzero(self.score(*problem.assign(chosen.astype(float)))[1])
@@ -156,8 +224,6 @@ class RowConstraint:
 
 class Budget(RowConstraint):
     """Also `sum y <= budget`. A subset has exactly that many rows."""
-
-    has_budget = True
 
     def repair(
         self, problem: "Problem", levels: Array, feasible: Array, unmet: float, caps: Array | None
@@ -177,9 +243,7 @@ class Budget(RowConstraint):
         return int(self.row_terms.budget)
 
     def round_randomly(self, levels: Array, rows: Array, random: np.random.Generator) -> Array:
-        # Rosen's Pareto sampling. The small terms give every row a chance.
-        draws, count = random.random(rows.size), int(self.budget)
-        keys = draws / (1 - draws) * (1 + 1e-6 - levels[rows]) / (levels[rows] + 1e-6)
+        keys, count = random_keys(levels[rows], random), int(self.budget)
         keys[self.forced[rows]] = -1.0
         chosen = np.zeros(rows.size, bool)
         chosen[np.argpartition(keys, count - 1)[:count]] = True
@@ -197,3 +261,9 @@ class Budget(RowConstraint):
 
     def reported_rows(self, problem: "Problem", chosen: Array) -> Array:
         return np.flatnonzero(chosen)
+
+
+def random_keys(levels: Array, random: np.random.Generator) -> Array:
+    """Rosen's Pareto sampling takes the least keys. Each is under 1 with its level's chance."""
+    draws = random.random(levels.size)
+    return draws / (1 - draws) * (1 + 1e-6 - levels) / (levels + 1e-6)

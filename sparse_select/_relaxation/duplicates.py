@@ -61,7 +61,9 @@ def merge_duplicates(job: Job) -> tuple[Job, Duplicates | None]:
     costs, terms, constraint = job.model
     width = costs.shape[1]
     if not (
-        isinstance(costs, Points | PointCosts) and constraint.is_linear and width >= _LEAST_WIDTH
+        isinstance(costs, Points | PointCosts)
+        and constraint.allows_merging
+        and width >= _LEAST_WIDTH
     ):
         return job, None
     points = costs.targets if isinstance(costs, Points) else costs.distances.geometry.targets

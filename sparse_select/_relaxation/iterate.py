@@ -29,4 +29,4 @@ class Iterate:
         self.levels[self.working_set.rows] = working_levels
 
     def lacks_rows(self) -> bool:
-        return self.working_set.lacks_rows(self.prices, self.gains)
+        return self.working_set.lacks_rows(self.gains)

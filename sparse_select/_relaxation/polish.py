@@ -10,7 +10,7 @@ import copy
 import numpy as np
 
 from sparse_select_kernels.cpu.solver.runners import Polish
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, RowTerms
 
 from . import tuning
 from .admm import AdmmPhase
@@ -47,7 +47,7 @@ class PolishPhase:
         return self._method.capped(self._iterate.working_set.price_scales)
 
     def is_due(self, is_stalled: bool) -> bool:
-        if not (self._admm.method and self._problem.constraint.is_linear):
+        if not (self._admm.method and self._problem.constraint.suits_polish(self._iterate.gains)):
             return False
         backend = self._problem.backend  # The polish is the host's, so a GPU waits longer for it.
         least_work = tuning.ITERATIONS_BEFORE_POLISH * backend.speed
@@ -59,13 +59,14 @@ class PolishPhase:
         """Polish on a new working set, unless that needs too much memory or work."""
         problem, best, iterate = self._problem, self._certificate, self._iterate
         self._method = None
-        budget_price = iterate.working_set.budget_price(iterate.prices, iterate.gains)
+        budget_price = float(np.min(iterate.working_set.row_prices(iterate.gains)))
         working_set = copy.copy(iterate.working_set)  # ADMM keeps its own if we do not start.
         subproblem = working_set.renew(
             iterate.levels, iterate.prices, iterate.gains, capped, best.gap, only_grow=is_repeat
         )
-        method = Polish(subproblem._replace(pairs=problem.backend.fetched(subproblem.pairs)))
-        del subproblem
+        pairs, row_terms = problem.backend.fetched(subproblem.pairs), subproblem.row_terms[:3]
+        method = Polish(subproblem._replace(pairs=pairs, row_terms=RowTerms(*row_terms)))
+        del subproblem, pairs
         entries = problem.row_count * problem.width
         if method.size > np.clip(tuning.POLISH_BYTES_PER_ENTRY * entries, *tuning.POLISH_BYTES):
             self._work_to_wait = 2 * self._admm.work

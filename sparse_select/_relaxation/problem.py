@@ -9,13 +9,20 @@ Prices and objectives are in those units too, until `in_user_units`.
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from sparse_select_kernels.cpu.solver.bound import in_user_units
-from sparse_select_kernels.cpu.solver.constraint import price_ceilings
 from sparse_select_kernels.cpu.solver.scans import cost_limits
-from sparse_select_kernels.records import Array, Assignment, ColumnTerms, Pairs, padded_width
+from sparse_select_kernels.records import (
+    Array,
+    Assignment,
+    ColumnTerms,
+    OpenRows,
+    Pairs,
+    padded_width,
+)
 
 from .._backends.base import Result
 from .._common.errors import InfeasibleError
@@ -33,34 +40,41 @@ class Problem:
         lowest, highest, finite = source.summary(self.rows)
         must_cover = terms.outlier[: self.width] == np.inf
         _check_coverage(
-            terms.coverage, constraint.budget, must_cover, finite, source.infeasible_hint
+            terms.coverage, constraint.most_rows, must_cover, finite, source.infeasible_hint
         )
 
-        # Every feasible point pays the included rows' penalties, so they must not dilute the gap.
-        self._included_penalty = float(constraint.penalty[constraint.forced].sum())
-        if self._included_penalty:
-            constraint = constraint.with_penalty(
-                np.where(constraint.forced, 0.0, constraint.penalty)
-            )
-        self.constraint = constraint
-
+        self.constraint, self._fixed_cost = constraint.without_fixed_cost()
         offset = np.zeros(terms.weight.size)
         offset[: self.width] = np.minimum(lowest, terms.outlier[: self.width])
         self.terms = terms._replace(offset=offset)
         # The columns that some subsets cannot serve, as they have forbidden pairs.
         self.may_go_short = must_cover & (finite < self.rows.size)
-        self.ceiling = price_ceilings(
-            constraint.row_terms, self.terms, self.rows.size, highest, finite
-        )
+        self.is_hard_to_meet = self.constraint.is_hard_to_meet(bool(self.may_go_short.any()))
+        self.ceiling = self.constraint.ceilings(self.terms, highest, finite)
         self.ranges = self.padded(np.maximum(highest - offset[: self.width], 0.0)) * terms.weight
         # Stands in for the usual price while every price is zero.
-        typical = min(self.ranges.max() or np.inf, constraint.penalty.max() or np.inf)
+        typical = min(self.ranges.max() or np.inf, self.constraint.penalty.max() or np.inf)
         self.typical_price = float(typical) if typical < np.inf else 1.0
+
+    @cached_property
+    def outlier_costs(self) -> Array:
+        """The excess cost of each unit that a column goes without; +inf if it must be served."""
+        terms, costs = self.terms, np.full(self.terms.outlier.size, np.inf)
+        may_skip = terms.outlier < np.inf
+        costs[may_skip] = terms.weight[may_skip] * (terms.outlier - terms.offset)[may_skip]
+        return costs
+
+    @cached_property
+    def dearest(self) -> float:
+        """More than the excess objective of any feasible point's best assignment."""
+        units = np.where(self.outlier_costs < np.inf, self.outlier_costs, self.ranges)
+        paid = self.terms.coverage * units.sum() + self.constraint.penalty.sum()
+        return 1.001 * float(paid) + self.typical_price
 
     def in_user_units(self, upper: float, lower: float, floor: float) -> tuple[float, float, float]:
         """An excess objective, bound and floor, with what every feasible point pays added back."""
         upper, lower, floor = in_user_units(self.terms, upper, lower, floor)
-        paid = self._included_penalty
+        paid = self._fixed_cost
         return upper + paid, max(lower + paid * _ROUNDED_DOWN, floor + paid), floor + paid
 
     def limits(self, caps: Array) -> Array:
@@ -107,14 +121,14 @@ class Problem:
 
     def assign(
         self, levels: Array, caps: Array | None = None, extra_coverage: float = 0.0
-    ) -> tuple[Array, Assignment]:
+    ) -> tuple[OpenRows, Assignment]:
         """The open rows, and the best assignment to them. Pairs under `caps` are tried first."""
         terms = self.terms
         if extra_coverage:
             terms = terms._replace(coverage=terms.coverage + extra_coverage)
         open_rows = self.constraint.open_rows(levels)
         limits = np.full(self.ceiling.size, -np.inf) if caps is None else self.limits(caps)
-        return open_rows.rows, self.source.assign(terms, open_rows, limits)
+        return open_rows, self.source.assign(terms, open_rows, limits)
 
     @property
     def pass_work(self) -> float:
@@ -144,6 +158,6 @@ def _check_coverage(
         )
     if must_cover.any() and budget < coverage:
         raise InfeasibleError(
-            f"budget {budget:g} is below the coverage of {coverage:g} "
-            f"that each target needs; raise the budget, or {remedy}"
+            f"the budget or the groups allow {budget:g} rows, which is below the coverage of "
+            f"{coverage:g} that each target needs; allow more, or {remedy}"
         )

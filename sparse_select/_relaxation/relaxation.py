@@ -11,8 +11,10 @@ from collections.abc import Callable
 import numpy as np
 
 from sparse_select_kernels.cpu.runtime.clock import until
+from sparse_select_kernels.cpu.solver.bound import lagrangian
 from sparse_select_kernels.records import Array
 
+from .._common.errors import InfeasibleError
 from .._results import Checkpoint, Solution, Status
 from . import tuning
 from .admm import AdmmPhase
@@ -22,6 +24,7 @@ from .problem import Problem
 from .progress import Progress
 from .start import Start, first_iterate, first_levels
 from .stopping import Counters, Stop
+from .working_set import WorkingSet
 
 
 class Relaxation:
@@ -43,7 +46,11 @@ class Relaxation:
         self.rounds = 0
         self.likely_upper = math.inf  # About what the next round could lower the upper bound to.
         self._start, self._has_begun = start, False
+        self._bounds: list[tuple[int, float]] = []  # After so many iterations.
         self._first_levels = first_levels(problem, start, deadline)
+        self._offer_first_levels()
+
+    def _offer_first_levels(self) -> None:
         self.certificate.offer_levels(self._first_levels)
 
     @property
@@ -52,9 +59,9 @@ class Relaxation:
         return self._iterate.levels if self._has_begun else self._first_levels
 
     @property
-    def price_scales(self) -> Array:
+    def working_set(self) -> WorkingSet:
         self.begin(math.inf)
-        return self._iterate.working_set.price_scales
+        return self._iterate.working_set
 
     def begin(self, deadline: float) -> None:
         """Find a first bound, unless that has been done, or `deadline` comes first."""
@@ -89,6 +96,19 @@ class Relaxation:
         if self._upper_bound_is_due(stop):
             self._lower_upper_bound()
         self._record()
+        if self.problem.is_hard_to_meet:
+            self._estimate_upper()
+
+    def _estimate_upper(self) -> None:
+        """Where feasible points are hard to find: the bound, and what it has still been gaining."""
+        iterate, lower, iterations = self._iterate, self.certificate.lower, self.counters.iterations
+        self._bounds.append((iterations, lower))
+        earlier = [bound for at, bound in self._bounds if at <= tuning.RECENT_SHARE * iterations]
+        penalty, coverage = self.problem.constraint.penalty, self.problem.terms.coverage
+        value = lagrangian(penalty, coverage, iterate.levels, iterate.prices, iterate.gains)
+        is_young = iterations < tuning.YOUNG_ITERATIONS  # Its bound may only have paused.
+        if earlier and (lower or not is_young):
+            self.likely_upper = lower + max(lower - earlier[-1], abs(value - lower) * is_young)
 
     def _solve_working_set(self, stop: Stop) -> None:
         """Renew the working set, and improve the iterate on it: by ADMM, or by the polish."""
@@ -108,6 +128,11 @@ class Relaxation:
         iterate = self._iterate
         iterate.working_set.prefetch(iterate.prices)
         iterate.gains = self.certificate.offer_prices(iterate.prices)
+        if self.certificate.upper == math.inf and self.certificate.lower > self.problem.dearest:
+            raise InfeasibleError(
+                f"{self.problem.constraint.obstacle} cannot serve every target through allowed "
+                f"pairs; loosen them, or pass outlier_cost{self.problem.source.infeasible_hint}"
+            )
 
     def _upper_bound_is_due(self, stop: Stop) -> bool:
         """An assignment costs about as much as a round, so most rounds do without."""

@@ -36,7 +36,8 @@ def first_levels(problem: Problem, start: Start | None, deadline: float) -> Arra
     constraint, terms = problem.constraint, problem.terms
     free_rows = problem.rows.size - np.count_nonzero(constraint.forced)
     usable_rows = min(free_rows, problem.width * np.ceil(terms.coverage))
-    if constraint.row_terms.budget >= usable_rows and not constraint.penalty.any():
+    is_free = constraint.is_plain and not constraint.penalty.any()
+    if is_free and constraint.row_terms.budget >= usable_rows:
         return constraint.allowed.astype(float)
     if start:
         return constraint.fit(terms, start.levels.astype(float), 0.0)

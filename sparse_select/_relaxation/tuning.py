@@ -43,6 +43,21 @@ ASSIGN_EVERY = 3  # Rounds between upper bounds, unless one may close the gap.
 SNAP = 1e-8  # Levels this close to 0 or 1 are rounded there.
 NEARLY_WHOLE = 0.3  # If all are this close, the rounded subset is tried too.
 BUDGET_ROUNDING = 1e-10
+RECENT_SHARE = (
+    0.6  # A bound has about as much to gain as it has since this share of the iterations.
+)
+YOUNG_ITERATIONS = 2000
+
+# Covers. The covering problem starts from a sample of the columns, if each has many allowed rows.
+FIRST_COVERED, MANY_ALLOWED_ROWS = 100, 40
+WHOLE_COVER_GAP = 0.003  # For `select`, whose own search finds the cover.
+COVERED_GROWTH = 4  # They grow by one in so many at a time.
+
+# Capacities.
+CAPACITY_SUPPORT_LEVEL = 1e-4  # Rows with lower levels stay out of the linear program,
+SMALL_PROGRAM = 5000  # unless the working set has no more pairs than this.
+MOST_BOUND_PAIRS, MOST_BOUND_PAIRS_PER_COLUMN, FEW_CAPPED = 1e6, 80, 0.005  # For `select`.
+PROGRAM_GAP = 1e-3  # It is solved from this estimated gap on, each time the iterations double.
 
 # The polish.
 POLISH_BELOW_GAP = 0.001

@@ -27,7 +27,7 @@ _PRICE_MOVEMENT = 0.5
 
 
 class TwoNorm(RowConstraint):
-    is_linear = False
+    is_linear = allows_merging = False
     _record = TwoNormTerms
 
     def gains(self, problem: Problem, prices: Array) -> Array:
@@ -45,8 +45,8 @@ class TwoNorm(RowConstraint):
     def open_rows(self, levels: Array) -> OpenRows:
         return TwoNormRows(*two_norm.row_supplies(self.row_terms, levels))
 
-    def score(self, rows: Array, assignment: Assignment) -> tuple[float, Array]:
-        return two_norm.score(self.row_terms, rows, assignment)
+    def score(self, open_rows: OpenRows, assignment: Assignment) -> tuple[float, Array]:
+        return two_norm.score(self.row_terms, open_rows.rows, assignment)
 
     def repair(
         self, problem: Problem, levels: Array, feasible: Array, unmet: float, caps: Array | None

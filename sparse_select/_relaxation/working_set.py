@@ -38,6 +38,10 @@ class WorkingSet:
         self._most_pairs = np.clip(tuning.MOST_PAIRS_PER_ENTRY * entries, *tuning.MOST_PAIRS)
         self._random = np.random.default_rng(0)
 
+    @property
+    def pair_count(self) -> float:
+        return self._pairs_per_row * self.rows.size
+
     def _scales_of(self, prices: Array) -> Array:
         problem = self._problem
         is_uniform = not problem.constraint.is_linear  # Its row step needs one rho along a row.
@@ -54,15 +58,12 @@ class WorkingSet:
         later = np.minimum(prices + tuning.LOOKAHEAD * self.price_scales, self._problem.ceiling)
         self._problem.prefetch(prices, later)
 
-    def budget_price(self, prices: Array, gains: Array) -> float:
-        problem = self._problem
-        return problem.constraint.bound(
-            problem.terms.coverage, prices, gains, self.rows
-        ).budget_price
+    def row_prices(self, gains: Array) -> Array | float:
+        return self._problem.constraint.row_prices(gains, self.rows)
 
-    def lacks_rows(self, prices: Array, gains: Array) -> bool:
+    def lacks_rows(self, gains: Array) -> bool:
         """Whether a row outside the set has a negative reduced cost."""
-        is_profitable = gains > self._problem.constraint.penalty + self.budget_price(prices, gains)
+        is_profitable = gains > self._problem.constraint.penalty + self.row_prices(gains)
         is_profitable[self.rows] = False
         return bool(is_profitable.any())
 
@@ -93,7 +94,7 @@ class WorkingSet:
         margin = max(tuning.CAP_MARGIN_PER_ROOT_GAP * np.sqrt(gap), tuning.LEAST_CAP_MARGIN)
         caps = self._caps_above(prices, min(margin, tuning.CAP_MARGIN))
         self.caps = np.maximum(caps, self.caps) if only_grow else caps
-        self.rows = self._choose_rows(levels, prices, gains, gap, only_grow)
+        self.rows = self._choose_rows(levels, gains, gap, only_grow)
 
         size = int(_BYTES_PER_PAIR * self._pairs_per_row * self.rows.size)
         require_memory(size, f"a working set of {size // _BYTES_PER_PAIR:,} pairs")
@@ -104,15 +105,13 @@ class WorkingSet:
             pairs=pairs, cap=self.caps, row_terms=row_terms, coverage=problem.terms.coverage
         )
 
-    def _choose_rows(
-        self, levels: Array, prices: Array, gains: Array, gap: float, only_grow: bool
-    ) -> Array:
+    def _choose_rows(self, levels: Array, gains: Array, gap: float, only_grow: bool) -> Array:
         problem = self._problem
         if not self._pairs_per_row:
             sample = np.unique(self._random.choice(problem.rows, 16))
             self._pairs_per_row = max(problem.pairs(sample, self.caps)[0].mean(), 1.0)
         margin = min(tuning.ROW_MARGIN, tuning.MARGIN_PER_ROOT_GAP * np.sqrt(gap))
-        break_even = problem.constraint.penalty + self.budget_price(prices, gains)
+        break_even = problem.constraint.penalty + self.row_prices(gains)
         surplus = gains - (1 - margin) * break_even
 
         keep = problem.constraint.forced.copy()
@@ -121,6 +120,7 @@ class WorkingSet:
         else:
             is_tight = gains > (1 - min(margin, tuning.TIGHT_PER_GAP * gap)) * break_even
             keep[self._staying(levels, surplus, is_tight)] = True
+        keep[problem.constraint.needed_rows(gains, self.rows)] = True
         outside = np.flatnonzero(problem.constraint.allowed & ~keep)
         keep[self._entering(outside, surplus[outside], int(keep.sum()))] = True
         return np.flatnonzero(keep) if keep.any() else problem.rows[:1]

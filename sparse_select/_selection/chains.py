@@ -135,9 +135,12 @@ def crossover(one: Chain, other: Chain, constraint: RowConstraint) -> Chain:
     """The better subset, with the other's rows in each region where that is no worse."""
     instance, (ours, theirs) = one.instance, sorted([one, other], key=lambda chain: chain.least)
     regions, changes = differing_regions(instance, ours.at_best(), theirs.at_best())
-    extra_rows = np.bincount(
-        regions, theirs.best_mask.astype(int) - ours.best_mask, regions.size
-    ).astype(int)
+    entering = theirs.best_mask.astype(int) - ours.best_mask
+    if instance.group.size:  # Each group has a random code, so that only like rows cancel.
+        entering *= np.random.default_rng(0).integers(2**40, size=instance.least.size)[
+            instance.group
+        ]
+    extra_rows = np.bincount(regions, entering, regions.size).astype(int)
     take = constraint.crossover(changes, extra_rows)
     child = np.where(take[regions], theirs.best_mask, ours.best_mask)
     return ours if (child == ours.best_mask).all() else Chain(instance, child)

@@ -108,9 +108,7 @@ def recentred(coarsening: Coarsening, rows: Array) -> Array:
         points = candidates[rows]
         labels, costs = targets.distances.nearest(points)
         served = targets._replace(weight=np.where(costs < targets.outlier, targets.weight, 0.0))
-        near = coarsening.nearest_rows(
-            coarsening.centres(points, served, labels, steps), tuning.CENTRAL_ROWS
-        )
+        near = _alike_near(coarsening, rows, coarsening.centres(points, served, labels, steps))
         if coarsening.problem.terms.coverage > 1:  # A row then serves more than its own cluster.
             break
         options, totals = np.column_stack([rows, near]), []
@@ -129,3 +127,15 @@ def recentred(coarsening: Coarsening, rows: Array) -> Array:
         rows = np.where((counts[places] > 1) | np.isin(moved, rows), rows, moved)
     coarsening.central_rows = np.union1d(coarsening.central_rows, near)
     return rows
+
+
+def _alike_near(coarsening: Coarsening, rows: Array, centres: Array) -> Array:
+    """For each of `rows`, some that lie near its centre and are in its group."""
+    constraint, count = coarsening.problem.constraint, tuning.CENTRAL_ROWS
+    own, limits, _ = constraint.group_limits(rows)
+    if not own.size:
+        return coarsening.nearest_rows(centres, count)
+    near = coarsening.nearest_rows(centres, count * min(2 * limits.size, tuning.MOST_GROUPS_NEAR))
+    is_alike = constraint.group_limits(near)[0] == own[:, None]
+    order = np.argsort(~is_alike, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(np.where(is_alike, near, rows[:, None]), order, axis=1)

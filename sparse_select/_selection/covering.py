@@ -41,7 +41,7 @@ class CoverWalk:
         self._instance = instance._replace(cap=hard.caps.copy(), keeps_size=True)
         self._hard, self._subset = hard, open_subset(self._instance, start)
         self.best_mask, self.least = start.copy(), np.inf
-        rows_tried = min(instance.cost.size / instance.cap.size, ROWS_TRIED_TO_COVER)
+        rows_tried = min(instance.cost.size / max(instance.cap.size, 1), ROWS_TRIED_TO_COVER)
         self._step_work = (rows_tried + 4) * trial_work(instance) + 4 * hard.columns.size
 
     @property
@@ -69,7 +69,7 @@ def search_covers(
         least = tuning.LEAST_HARD_SHARE * problem.width if best.cost < np.inf else 0
         if not (free.size > 1 and hard.columns.size > least and hard.rise > 0):
             return
-        if not instance.keeps_size and random.random() < 0.5:
+        if not (instance.keeps_size or instance.group.size) and random.random() < 0.5:
             start[random.choice(free)] = False
         share = min(
             tuning.COVER_WALK_SHARE * work + tuning.LEAST_COVER_WALK, tuning.WORK_BETWEEN_INTERRUPTS

@@ -60,12 +60,9 @@ class Incumbent:
 
     def reduced_costs(self) -> Array:
         """Each row's `penalty + budget price - gain`, and +inf if it is excluded."""
-        problem, best = self.problem, self.certificate
-        constraint = problem.constraint
-        bound = constraint.bound(problem.terms.coverage, best.prices, best.gains, problem.rows)
-        return np.where(
-            constraint.allowed, bound.budget_price + constraint.penalty - best.gains, np.inf
-        )
+        constraint, gains = self.problem.constraint, self.certificate.gains
+        break_even = constraint.penalty + constraint.row_prices(gains, constraint.rows)
+        return np.where(constraint.allowed, break_even - gains, np.inf)
 
     def live_reduced_costs(self) -> Array:
         """Also +inf if opening the row would lift the bound, by its reduced cost, past `cost`."""

@@ -8,6 +8,8 @@ from sparse_select_kernels.records import Array, OpenRows, padded_width, plain_t
 
 from .._costs.base import CostSource
 
+_ENTRIES_AT_ONCE = 2**22
+
 
 class Labelling(NamedTuple):
     """Rows are given by their position among the chosen ones. Of equal rows, the first serves."""
@@ -47,3 +49,17 @@ def label_targets(
     labels, costs, cheapest = np.full(width, -1), np.full(width, np.inf), order[ranks == 0]
     labels[found > 0], costs[found > 0] = places[cheapest], pairs.values[cheapest]
     return Labelling(labels, costs, np.minimum(found, coverage), places[order[ranks < coverage]])
+
+
+def costs_of_pairs(source: CostSource, rows: Array, columns: Array) -> Array:
+    """The unweighted cost of each of `rows` to its entry of `columns`."""
+    costs, used, step = (
+        np.empty(rows.size),
+        np.unique(rows),
+        _ENTRIES_AT_ONCE // source.shape[1] + 1,
+    )
+    for first in range(0, used.size, step):
+        block = used[first : first + step]
+        own = np.flatnonzero((block[0] <= rows) & (rows <= block[-1]))
+        costs[own] = source.gather(block)[np.searchsorted(block, rows[own]), columns[own]]
+    return costs

@@ -12,6 +12,7 @@ from sparse_select_kernels.records import Array, Pairs
 
 from .._backends.base import Backend
 from .._common.memory import require_memory
+from .._relaxation.constraint import NO_GROUPS
 from .._relaxation.problem import Problem
 from . import tuning
 
@@ -62,6 +63,7 @@ def gather_restricted(problem: Problem, rows: Array, caps: Array) -> Restricted:
         forced,
         int(coverage),
         constraint.has_budget,
+        constraint.group_limits(rows),
     )
 
 
@@ -73,6 +75,7 @@ def restricted_of(
     forced: Array,
     coverage: int,
     keeps_size: bool,
+    groups: tuple[Array, Array, Array] = NO_GROUPS,
 ) -> Restricted:
     by_column = backend.fetched(backend.cheapest_first(pairs, caps.size))
     counts, columns, costs = backend.fetched(pairs)
@@ -86,6 +89,9 @@ def restricted_of(
         forced=forced,
         coverage=coverage,
         keeps_size=keeps_size,
+        group=groups[0],
+        least=groups[1],
+        most=groups[2],
     )
 
 

@@ -6,45 +6,46 @@ its reduced costs rule out those that no better subset can hold.
 
 import math
 import warnings
-from typing import NamedTuple
 
 import numpy as np
 
 from sparse_select_kernels.cpu.runtime.clock import now, until
-from sparse_select_kernels.records import Array
 
-from .._common.errors import InfeasibleError, LimitWarning
+from .._common.errors import LimitWarning
+from .._costs.within import CostsWithin
 from .._relaxation.coarse_to_fine import CoarseToFine, suits_stages
 from .._relaxation.coarsening import Coarsening, is_large
-from .._relaxation.cover import find_cover
 from .._relaxation.jobs import Job
 from .._relaxation.problem import Problem
 from .._relaxation.progress import Progress
 from .._relaxation.relaxation import Relaxation
-from .._relaxation.start import Start, start_from
+from .._relaxation.start import Start, first_levels, start_from
 from .._relaxation.stopping import Stop
-from .._results import Entries, Selection, Status
+from .._results import Entries, Selection, Status, entries_of
 from . import tuning
 from .annealing import Annealing, usual_work
 from .coarse_search import first_subset, search_stage
 from .exact.solve import is_proven_quickly, solve_exactly, solve_root
+from .first_cover import first_cover, no_subset_error
 from .incumbent import Incumbent
-from .labelling import label_targets
+from .labelling import costs_of_pairs, label_targets
 from .neighbourhood import Neighbourhood, round_and_descend
-
-
-class Search(NamedTuple):
-    """What `select` takes beside a solver's arguments."""
-
-    earlier_rows: Array | None  # From `warm_start`.
-    seed: np.random.SeedSequence
-    proves: bool
-    is_exact: bool
+from .result import Plan, Search, selection_of
 
 
 def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
     random, problem = np.random.default_rng(search.seed), job.model.problem()
     progress.started()
+    if isinstance(within := problem.source, CostsWithin) and not search.is_exact:
+        unlimited = job._replace(model=job.model._replace(costs=within.whole))
+        if is_large(
+            unlimited.model.problem(), None if search.proves else tuning.LEAST_WIDTH_UNPROVEN
+        ):
+            # Stages know nothing of forbidden pairs. Their answer may do, and else is a good start.
+            found = select_subset(unlimited, search, Progress())
+            if _keeps_within(found, within):
+                return found
+            job = job._replace(warm_start=job.warm_start or found.relaxation)
 
     # 1. A first subset.
     if is_large(problem, None if search.proves else tuning.LEAST_WIDTH_UNPROVEN):
@@ -53,7 +54,7 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
         if not search.proves:
             return _selection(best, relaxation, stop, None, is_proven=False)
     else:
-        relaxation, best, stop = _start(problem, job, search, progress)
+        relaxation, best, stop = _start(problem, job, search, random, progress)
         near = round_and_descend(best, relaxation.levels, random, stop.deadline)
 
     # 2. Solve the relaxation.
@@ -78,6 +79,14 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
     )
 
 
+def _keeps_within(selection: Selection, source: CostsWithin) -> bool:
+    counts, rows, _ = entries_of(selection)
+    costs = selection.target_costs[selection.labels >= 0]
+    if counts.max() > 1:
+        costs = costs_of_pairs(source, rows, np.repeat(np.arange(counts.size), counts))
+    return bool((costs <= source.max_cost).all())
+
+
 def _exact_selection(
     best: Incumbent, relaxation: Relaxation, random: np.random.Generator, stop: Stop
 ) -> Selection:
@@ -100,16 +109,21 @@ def _exact_selection(
 
 
 def _start(
-    problem: Problem, job: Job, search: Search, progress: Progress
+    problem: Problem, job: Job, search: Search, random: np.random.Generator, progress: Progress
 ) -> tuple[Relaxation, Incumbent, Stop]:
-    start, earlier = start_from(problem, job.warm_start), _earlier_levels(problem, search)
-    known = start.levels if start and earlier is None else earlier
-    cover = find_cover(problem, job.stop, job.counters, known, whole_rows=True)
+    start, earlier = start_from(problem, job.warm_start), search.earlier_levels(problem.row_count)
+    constraint, cover = problem.constraint, None
+    if problem.is_hard_to_meet:
+        levels = first_levels(problem, start, job.stop.deadline) if earlier is None else earlier
+        subset = constraint.fullest(constraint.round(levels, random.random(levels.size)), random)
+        cover = first_cover(problem, subset, random, job.stop)
+        start = start or Start(levels if cover is None else cover)
     relaxation = Relaxation(problem, job.counters, progress, start, cover, job.stop.deadline)
     relaxation.begin(job.stop.deadline)
     best = Incumbent(problem, relaxation.certificate, job.counters, progress)
-    if earlier is not None:
-        best.offer(problem.constraint.round(earlier, best.reduced_costs()))
+    for known in earlier, cover:
+        if known is not None:
+            best.offer(constraint.round(known, best.reduced_costs()))
     return relaxation, best, job.stop
 
 
@@ -133,15 +147,9 @@ def _start_coarsely(
         best.keep(subset, relaxation.certificate.upper)
     else:
         best.offer(subset)
-    if (earlier := _earlier_levels(problem, search)) is not None:
+    if (earlier := search.earlier_levels(problem.row_count)) is not None:
         best.offer(problem.constraint.round(earlier, best.reduced_costs()))
     return relaxation, best, stop
-
-
-def _earlier_levels(problem: Problem, search: Search) -> Array | None:
-    if search.earlier_rows is None:
-        return None
-    return np.bincount(search.earlier_rows, minlength=problem.row_count).astype(float)
 
 
 def _search(
@@ -171,7 +179,8 @@ def _is_optimal_by_branching(best: Incumbent, relaxation: Relaxation, stop: Stop
 def _before_the_search(stop: Stop, relaxation: Relaxation, proves: bool) -> Stop:
     """Leave time to search. Among near copies of rows, also leave the last digits for later."""
     tol = stop.tol if proves else max(stop.tol, tuning.UNPROVEN_TOL)
-    if isinstance(relaxation, CoarseToFine) and relaxation.has_near_copies:
+    is_slow = isinstance(relaxation, CoarseToFine) and relaxation.has_near_copies
+    if is_slow or isinstance(relaxation.problem.source, CostsWithin):
         tol = max(tol, min(tuning.NEAR_COPY_TOL_FACTOR * tol, tuning.NEAR_COPY_TOL))
     return stop.after_share(1 - tuning.SEARCH_TIME_SHARE)._replace(tol=tol)
 
@@ -179,10 +188,7 @@ def _before_the_search(stop: Stop, relaxation: Relaxation, proves: bool) -> Stop
 def _require_subset(best: Incumbent, is_proven: bool = False) -> None:
     remedy = f"or pass outlier_cost{best.problem.source.infeasible_hint}"
     if best.cost == np.inf and is_proven:
-        raise InfeasibleError(
-            f"no {best.problem.constraint.budget:g} rows serve every target through allowed pairs; "
-            f"raise k, {remedy}"
-        )
+        raise no_subset_error(best.problem)
     if best.cost == np.inf:
         raise RuntimeError(
             "the search found no subset that serves every target through allowed pairs, nor a "
@@ -201,8 +207,13 @@ def _finish_proof(
         return best.cost - upper <= provable
 
     def is_settled() -> bool:
-        is_solved = certificate.gap <= relaxation_tol
-        return best.gap <= stop.tol or (is_solved and not is_provable(certificate.upper))
+        upper = certificate.upper
+        if best.problem.is_hard_to_meet:  # Its feasible points may lag far behind its bound.
+            upper = min(upper, relaxation.likely_upper)
+            if certificate.gap_of(upper) <= tuning.FINEST_TOL_SHARE * stop.tol:
+                return True
+        is_solved = certificate.gap_of(upper) <= relaxation_tol
+        return best.gap <= stop.tol or (is_solved and not is_provable(upper))
 
     if relaxation.likely_upper < math.inf and not is_provable(relaxation.likely_upper):
         relaxation.run(stop._replace(tol=relaxation_tol), is_settled)
@@ -213,23 +224,8 @@ def _selection(
     best: Incumbent, relaxation: Relaxation, stop: Stop, limit: Status | None, *, is_proven: bool
 ) -> Selection:
     problem, terms, width = best.problem, best.problem.terms, best.problem.width
-    end = best.record()
     indices = problem.constraint.reported_rows(problem, best.chosen)
     served = label_targets(problem.source, indices, terms.outlier[:width], int(terms.coverage))
-    demand = np.repeat(terms.weight[:width], served.counts)
-    return Selection(
-        status=Status.OPTIMAL if is_proven else limit or Status.FEASIBLE,
-        indices=indices,
-        labels=served.labels,
-        cost=end.objective,
-        lower_bound=end.lower_bound,
-        gap=best.gap,
-        seconds=best.counters.seconds,
-        history=tuple(best.history),
-        relaxation=relaxation.solution(stop.tol, limit),
-        target_costs=served.costs,
-        loads=np.bincount(served.places, demand, indices.size).astype(float),
-        _entries=Entries(
-            counts=served.counts, rows=indices[served.places], shares=np.ones(served.places.size)
-        ),
-    )
+    entries = Entries(served.counts, indices[served.places], np.ones(served.places.size))
+    plan = Plan(indices, served.labels, served.costs, entries, terms.weight[:width])
+    return selection_of(best, relaxation, plan, stop, limit, is_proven=is_proven)

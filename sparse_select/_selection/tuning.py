@@ -56,6 +56,7 @@ STAGE_SEARCH_TOL_SHARE = 0.4
 CENTRING_CELLS, CENTRING_SAMPLE, LEAST_CENTRING_TARGETS = 400, 150, 20_000
 CENTRING_ROUNDS, MEDIAN_STEPS = 3, 3
 CENTRAL_ROWS = 6
+MOST_GROUPS_NEAR = 40  # With quotas, up to so many times as many rows are looked at.
 
 # The search for subsets that serve every target.
 COVERING_GAP = 0.01  # It needs such a gap,
@@ -63,6 +64,9 @@ LEAST_HARD_SHARE = 0.05  # and so many columns that are hard to serve.
 CAP_RISE = 0.03  # Of what one row's columns pay.
 COVER_WORK_SHARE = 0.6  # Of the search's usual work.
 COVER_WALK_SHARE, LEAST_COVER_WALK = 0.15, 3e6  # A walk takes this share of what is left, and more.
+COVER_WORK_PER_PAIR, MOST_FIRST_COVER_WORK = 5e3, 5e8  # For a first cover by swaps,
+COVER_PROOF_ITERATIONS = 1500  # by the relaxation,
+MOST_COVER_PAIRS, COVER_NODES = 500_000, 200  # and by HiGHS.
 
 # Branch and bound in a default `select`, where it may spare the annealing.
 QUICK_PROOF_SHARE, QUICK_PROOF_GAP = 0.15, 0.02  # Of the search's usual work; and the widest gap.
@@ -97,3 +101,41 @@ REGION_WORK = 5e7  # Of a region in one step.
 RIPE_NODES = 20  # After so many, a region's best subset is checked against its borders.
 MOST_PRICES = 12
 WORK_PER_REGION, WORK_PER_CHECKED_PAIR, WORK_PER_RESOLVED_PAIR = 2e4, 5.0, 300.0
+
+# Capacities.
+CAPACITY_BOUND_TOL, CAPACITY_BOUND_TIME_SHARE = 1e-3, 0.5  # A lower `tol` does not go to the bound.
+CAPACITY_TOL_SHARE = 0.1  # The search ends once the gap is this share of `tol`.
+CAPACITY_EXTRA_COVERAGE = 6.0, 24.0, 1e6  # The later ones only while nothing is feasible.
+CAP_OVER_PRICE = 1.3
+CAPACITY_STEP_FACTOR = 3.0  # The work of an ADMM iteration, over that of one without capacities.
+LARGE_CLUSTER = 40
+MOST_FALLBACK_PAIRS, FALLBACK_NODES = 20_000, 2000  # For HiGHS, where the search finds nothing.
+
+# A dive. A row's key is its level times a random factor.
+DIVE_ITERATIONS, DIVE_RHO, DIVE_NOISE = 30, 0.5, 0.5
+MOST_DIVE_PAIRS = 100_000  # A larger working set gives a dive only the rows in use.
+DIVE_WHOLE = 0.03  # Levels this close to 0 or 1 are decided.
+DIVE_KEY_SHARE = 0.5  # Of the highest key: rows with lower ones wait.
+DIVE_OPEN_LEVEL = 0.4  # Without a budget, a row with a lower key is shut.
+DIVE_CAP_MARGIN, DIVE_SLACK_FACTOR = 0.3, 3.0  # In price scales; and a slack's cost over the cap.
+
+# Transportation problems.
+LEAST_DOUBTFUL_PAIRS, DOUBTFUL_PAIRS_PER_ROW, DOUBT_GROWTH = 300, 10, 1.4
+WORK_PER_PROGRAM, WORK_PER_DOUBTFUL_PAIR, WORK_PER_TRANSPORT_PAIR = 1e6, 5e3, 40.0
+WORK_PER_RECENTRED_PAIR = 15.0
+TRANSPORT_WORK_PER_COLUMN, TRANSPORT_WORK = 1e6, (1e8, 2e9)  # The search's; and its range.
+IDLE_DIVES = 25  # It ends after so many in a row without a gain.
+LEAST_LLOYD_GAIN = 1e-5  # Of the cost.
+ROUNDING_STEPS, FIXED_DEMAND_SHARE = 12, 0.3  # A step fixes split columns near the largest demand.
+REPAIR_WORK, REPAIR_HEAT = 1e8, 1e-3
+
+# Merged targets.
+MERGING_GAP, MERGED_PER_CLUSTER, MERGED_STARTS = 0.006, 16, 3
+MERGED_SPARE = 0.3  # Of a piece's demand: extra capacity, as pieces pack worse than targets.
+MERGED_LEVEL, ROWS_AROUND = 0.1, 12  # Rows that join the merged problem; and the one after it.
+
+# Ruin and recreate. A heat is a temperature over the mean price.
+REBUILD_HEAT, REBUILD_COOLING = 0.4, 10.0
+FIRST_TRIALS_PER_COLUMN, REBUILD_GROWTH, ENOUGH_REBUILD_HITS = 20, 1.4, 4
+REBUILD_WORK, MOST_REBUILD_WORK = 5e5, 2e10  # The first is multiplied by columns ** 1.5.
+WORK_PER_TRIAL, TRIAL_WORK_PER_PAIR = 2000.0, 30.0  # The second for each of a column's pairs.

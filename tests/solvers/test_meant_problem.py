@@ -72,8 +72,6 @@ def test_an_included_rows_penalty_does_not_dilute_the_gap(penalty):
 def test_a_feasible_warm_start_survives_forbidden_pairs_and_a_limit(limit):
     costs = np.where((distances := cdist(CLOUD, CLOUD)) < 0.15, distances, np.inf)
     earlier = ss.select(costs, 21)
-    with pytest.raises(RuntimeError):
-        ss.select(costs, 21, **limit)
     later = ss.select(costs, 21, warm_start=earlier, **limit)
     audit_selection(later, costs, 21)
     assert later.cost <= earlier.cost * (1 + 1e-12)

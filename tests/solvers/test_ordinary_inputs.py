@@ -113,7 +113,7 @@ def test_coverage_equal_to_the_budget_ranks_rows_by_their_sums():
 @pytest.mark.parametrize(
     ("costs", "arguments", "message"),
     [
-        (LINE, {"budget": 0.5}, "budget 0.5 is below the coverage of 1"),
+        (LINE, {"budget": 0.5}, "0.5 rows, which is below the coverage of 1"),
         (LINE, {"budget": 1, "include": [0, 1]}, "include opens 2 rows, but the budget is 1"),
         (LINE, {"budget": 3, "coverage": 3, "exclude": [0]}, "column 0 has 2 allowed rows"),
         (np.where([0, 1, 0], np.inf, LINE), {"budget": 2}, "column 1 has 0 allowed rows"),

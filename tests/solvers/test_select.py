@@ -211,7 +211,7 @@ def test_a_graph_in_pieces_is_infeasible():
 def test_a_feasible_relaxation_with_no_subset_says_so():
     edges = list(itertools.combinations(range(4), 2))
     touches = scipy.sparse.csr_array([[vertex in edge for edge in edges] for vertex in range(4)])
-    with pytest.raises(RuntimeError, match=r"no subset.*nor a proof"):
+    with pytest.raises(ss.InfeasibleError, match="no 2 rows serve every target"):
         ss.select(touches, 2)
     assert ss.select(touches, 3).cost == 6
 
@@ -219,8 +219,7 @@ def test_a_feasible_relaxation_with_no_subset_says_so():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({}, TypeError, "either k or penalty"),
-        ({"k": 2, "penalty": 1}, TypeError, "either k or penalty"),
+        ({}, TypeError, "needs k or penalty"),
         ({"k": 2.5}, TypeError, "k must be an integer"),
         ({"k": 0}, ValueError, "k must be at least 1"),
         ({"k": 9, "exclude": [0, 1]}, ValueError, "only 8 rows"),

@@ -31,10 +31,15 @@ class Proof:
         levels, constraint = best.certificate.levels, best.problem.constraint
         reduction.gather(best.chosen.astype(float), np.where(levels > tuning.USED_LEVEL, levels, 0))
         self._root = Root(
-            reduction.instance, levels[reduction.rows], reduction.prices, relaxation.price_scales
+            reduction.instance,
+            levels[reduction.rows],
+            reduction.prices,
+            relaxation.working_set.price_scales,
         )
         self._bound, self._in_tree, self._in_regions = reduction.bound.value, Effort(), Effort()
-        self._tree = SearchTree(self._root, constraint.budget, self._bound, tries_rows=True)
+        self._tree = SearchTree(
+            self._root, constraint.on_rows(reduction.rows), self._bound, tries_rows=True
+        )
         self._regions: RegionSearch | PriceSearch | None = None
         self._has_tried_regions = False
 
@@ -75,6 +80,7 @@ class Proof:
         best, reduction = self._best, self.reduction
         bound, tolerance, size = reduction.bound, reduction.tolerance, best.chosen.sum()
         is_resolved = _ROUNDINGS * bound.rounding < _ROUNDING_SHARE * tolerance
+        is_resolved &= best.problem.constraint.is_plain
         if not is_resolved or best.cost == math.inf or size < tuning.LEAST_SIZE_FOR_REGIONS:
             return None
         partition = Partition(self._root)

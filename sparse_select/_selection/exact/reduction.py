@@ -36,19 +36,13 @@ class Reduction:
         self._best, self._extra_coverage = best, tuning.FIRST_EXTRA_COVERAGE
         self.prices, constraint = certificate.prices, problem.constraint
         self.bound = constraint.bound(terms.coverage, self.prices, certificate.gains, problem.rows)
-        may_skip = terms.outlier < np.inf
-        self._outlier = np.full(may_skip.size, np.inf)
-        self._outlier[may_skip] = terms.weight[may_skip] * (terms.outlier - terms.offset)[may_skip]
-        dearest = terms.coverage * np.where(may_skip, self._outlier, problem.ranges).sum()
-        # Any feasible subset costs less than this.
-        self._ceiling = _MARGIN * (dearest + constraint.penalty.sum()) + problem.typical_price
         self.slack = _MARGIN * (self._cost - self.bound.value)
-        flips = flip_costs(constraint.row_terms, problem.rows, certificate.gains[problem.rows])
+        flips = flip_costs(constraint.terms, problem.rows, certificate.gains[problem.rows])
         self.rows = problem.rows[(flips <= self.slack) | best.chosen[problem.rows]]
 
     @property
     def _cost(self) -> float:
-        return min(self._best.cost, self._ceiling)
+        return min(self._best.cost, self._best.problem.dearest)
 
     @property
     def likely_pairs(self) -> float:
@@ -69,7 +63,9 @@ class Reduction:
             marginal = problem.assign(own, extra_coverage=self._extra_coverage)[1].marginal
             caps = np.maximum(caps, problem.padded(marginal))
         caps = np.minimum(caps, self.prices + self.slack) if levels else caps + self.slack
-        self._caps = np.minimum(np.ceil(caps) if self._may_be_whole else caps, self._outlier)
+        self._caps = np.minimum(
+            np.ceil(caps) if self._may_be_whole else caps, problem.outlier_costs
+        )
         self.instance = gather_restricted(problem, self.rows, self._caps)
         self.is_whole = self._may_be_whole and _are_whole(self.instance.cost, self.instance.cap)
 

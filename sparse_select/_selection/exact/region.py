@@ -3,8 +3,11 @@
 import math
 from functools import cached_property
 
+import numpy as np
+
 from sparse_select_kernels.records import Array
 
+from ..._relaxation.constraint import Budget, RowConstraint
 from .. import tuning
 from .partition import Partition
 from .tree import Effort, Found, Root, SearchTree
@@ -43,8 +46,9 @@ class Region:
         root, effort = self._root, Effort()
         income = root.instance.coverage * math.fsum(root.prices)
         if size not in self._trees:
-            budget = float(size) if root.instance.keeps_size else math.inf
-            self._trees[size] = SearchTree(root, budget, -math.inf, tries_rows=False)
+            rows = root.instance.penalty, root.instance.forced, np.ones(root.levels.size, bool)
+            constraint = Budget(*rows, size) if root.instance.keeps_size else RowConstraint(*rows)
+            self._trees[size] = SearchTree(root, constraint, -math.inf, tries_rows=False)
         tree, own_cutoff = self._trees[size], math.inf
         if size in self.found:
             own_cutoff = self.found[size].cost - self._tolerance

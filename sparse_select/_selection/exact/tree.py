@@ -19,6 +19,7 @@ from sparse_select_kernels.cpu.tree.node import Node, Outcome, solve_node
 from sparse_select_kernels.cpu.tree.splits import best_ball, best_row, improve
 from sparse_select_kernels.records import Array
 
+from ..._relaxation.constraint import RowConstraint
 from .. import tuning
 
 _BYTES_PER_NODE = 1000  # Beside its arrays.
@@ -70,9 +71,11 @@ class _Expansion(NamedTuple):
 
 
 class SearchTree:
-    def __init__(self, root: Root, budget: float, bound: float, *, tries_rows: bool) -> None:
+    def __init__(
+        self, root: Root, constraint: RowConstraint, bound: float, *, tries_rows: bool
+    ) -> None:
         """`bound` is known to hold. Without `tries_rows`, a ball is preferred without a trial."""
-        self.instance, self._budget, self._scales = root.instance, budget, root.price_scales
+        self.instance, self._constraint, self._scales = root.instance, constraint, root.price_scales
         self.nodes, self._node_work = 0, 0.0
         height = root.levels.size
         node = Node(
@@ -134,7 +137,7 @@ class SearchTree:
     def _solve(self, node: Node, rho_factor: float, cutoff: float, most: int) -> Outcome:
         return solve_node(
             self.instance,
-            self._budget,
+            self._constraint.terms,
             self._scales,
             node,
             rho_factor,
@@ -160,7 +163,7 @@ class SearchTree:
             return _Expansion([entry], [outcome])
 
         row = best_row(node)
-        if row < 0 or np.count_nonzero(node.forced) >= self._budget:
+        if row < 0 or np.count_nonzero(node.forced) >= self._constraint.budget:
             return _Expansion([], [outcome])  # Its one subset is the rounded one.
         entry = entry._replace(iterations=0)
         column, radius = -1, 0.0
@@ -177,10 +180,7 @@ class SearchTree:
 
     def _rounded(self, node: Node) -> Found:
         levels = node.levels + 2.0 * node.forced
-        chosen = levels > 0.5
-        if self._budget < math.inf:
-            chosen[:] = False
-            chosen[np.argsort(-levels, kind="stable")[: int(self._budget)]] = True
+        chosen = self._constraint.round(np.maximum(node.levels, node.forced), -levels)
         return Found(*improve(self.instance, chosen, np.flatnonzero(levels > tuning.USED_LEVEL)))
 
     def _tried(self, children: list[_Open], cutoff: float, outcomes: list[Outcome]) -> float:

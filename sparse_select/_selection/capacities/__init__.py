@@ -1,0 +1,1 @@
+"""A subset and an assignment under capacities. Start with `solve`."""
