@@ -2,9 +2,10 @@
 
 import csv
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -136,3 +137,25 @@ def named(name: str, data: Path | None, seed: int = 2027) -> Instance:
     if data is None:
         pytest.skip("needs --data")
     return published(data, family, float(numbers[0]) if numbers else None)
+
+
+def capacitated(data: Path) -> Iterator[tuple[str, float, Matrix, dict[str, Any]]]:
+    """Each instance's name, its published value, its costs, and the keywords of `select`."""
+    with (data / "capacitated" / "optima.csv").open(encoding="utf-8") as file:
+        entries = list(csv.DictReader(file))
+    for entry in entries:
+        text = gzip.decompress((data / "capacitated" / entry["file"]).read_bytes()).decode()
+        numbers = np.array(text.replace("capacity", entry["capacity"] or "0").split(), dtype=float)
+        if entry["format"] == "orlib_cap":
+            (costs, penalty), end = _read_cap(text), 2 + 2 * int(numbers[0])
+            terms = {"penalty": penalty, "capacity": numbers[2:end:2], "split": True}
+            terms["demand"] = numbers[end :: len(costs) + 1]
+        elif entry["format"] == "pmedcap":
+            table = numbers[5:].reshape(-1, 4)
+            costs = np.floor(_distances(table[:, 1:3]))
+            terms = {"k": int(numbers[3]), "capacity": numbers[4], "demand": table[:, 3]}
+        else:
+            table = numbers[2:].reshape(-1, 4)
+            costs = _distances(table[:, :2])
+            terms = {"k": int(numbers[1]), "capacity": table[:, 2], "demand": table[:, 3]}
+        yield entry["name"], float(entry["value"]), costs, terms
