@@ -8,5 +8,6 @@ NEGLIGIBLE = 1e-12  # A share of a column's coverage that only rounding can have
 SIMPLEX, L1_BALL, CLIP = range(3)
 
 # How a distance follows from the differences of coordinates.
-EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN, ARC = range(5)
+EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN, ARC, ANGLE = range(6)
+JACCARD, HAMMING = 6, 7  # From the Manhattan distance between vectors of 0 and 1.
 EARTH_DIAMETER = 2 * 6371.0088  # Kilometres: twice the mean radius of the IUGG.

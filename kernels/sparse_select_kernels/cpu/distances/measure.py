@@ -3,7 +3,7 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...constants import ARC, EARTH_DIAMETER, EUCLIDEAN, HALF_SQUARED, MANHATTAN, TILE
+from ...constants import ANGLE, ARC, EARTH_DIAMETER, EUCLIDEAN, HALF_SQUARED, MANHATTAN, TILE
 from ...records import Array, Pairs
 from ..runtime.access import load_padded
 from ..runtime.jit import hot_kernel, inlined, kernel
@@ -35,8 +35,8 @@ def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: in
     for axis in range(np.uint64(whole), np.uint64(dimensions)):
         difference = np.float64(candidates[i, axis]) - np.float64(targets[j, axis])
         result += abs(difference) if form == MANHATTAN else difference * difference
-    if form == ARC:  # The points are unit vectors, and arc = diameter * asin(chord / 2).
-        return EARTH_DIAMETER * np.arcsin(min(0.5 * np.sqrt(result), 1.0))
+    if form in (ARC, ANGLE):  # The points are unit vectors, and arc = diameter * asin(chord / 2).
+        return (EARTH_DIAMETER if form == ARC else 2.0) * np.arcsin(min(0.5 * np.sqrt(result), 1.0))
     return (
         np.sqrt(result) if form == EUCLIDEAN else 0.5 * result if form == HALF_SQUARED else result
     )

@@ -173,6 +173,27 @@ def masked_bits(typing: Any, vector: Any, mask: Any) -> Any:
     return vector(vector, types.int64), generate
 
 
+def _add_common_bits(builder: Any, counts: Any, one: Any, other: Any) -> Any:
+    words = ir.VectorType(INDEX, counts.type.count)
+    kind, name = ir.FunctionType(words, [words]), f"llvm.ctpop.v{words.count}i64"
+    common = builder.and_(builder.bitcast(one, words), builder.bitcast(other, words))
+    common = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [common])
+    return builder.bitcast(builder.add(builder.bitcast(counts, words), common), counts.type)
+
+
+@intrinsic
+def add_common_bits(typing: Any, counts: Any, one: Any, other: Any) -> Any:
+    """Add how many bits two vectors share in each lane. The lanes of `counts` hold integers."""
+    return counts(counts, one, other), lambda _, builder, __, args: _add_common_bits(builder, *args)
+
+
+@intrinsic
+def counts_as_numbers(typing: Any, counts: Any) -> Any:
+    return counts(counts), lambda _, builder, __, args: builder.sitofp(
+        builder.bitcast(args[0], ir.VectorType(INDEX, counts.lanes)), counts.llvm
+    )
+
+
 def _copy_sign(builder: Any, magnitude: Any, sign: Any) -> Any:
     kind = ir.FunctionType(sign.type, [sign.type] * 2)
     name = f"llvm.copysign.v{sign.type.count}f64"

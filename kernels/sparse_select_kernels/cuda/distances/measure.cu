@@ -67,7 +67,7 @@ __global__ void measure(
         sum = form == MANHATTAN ? sum + fabs(difference) : fma(difference, difference, sum);
     }
     sum = team.reduce(sum);
-    if (form == ARC) sum = EARTH_DIAMETER * asin(min(0.5 * sqrt(sum), 1.0));
+    if (form >= ARC) sum = (form == ARC ? EARTH_DIAMETER : 2) * asin(min(0.5 * sqrt(sum), 1.0));
     if (team.rank() == 0 && team.index() < size)
         values[pair] = form == EUCLIDEAN ? sqrt(sum) : form == HALF_SQUARED ? 0.5 * sum : sum;
 }
