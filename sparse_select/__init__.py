@@ -11,7 +11,7 @@ from ._api.projections import (
     project_simplex,
     prox_linf,
 )
-from ._api.select import select
+from ._api.select import select, select_path
 from ._api.solvers import solve_budget, solve_pairwise, solve_path, solve_penalized
 from ._api.threads import set_num_threads
 from ._common.errors import InfeasibleError, LimitWarning
@@ -43,6 +43,7 @@ __all__ = [
     "prox_linf",
     "read_table",
     "select",
+    "select_path",
     "set_num_threads",
     "solve_budget",
     "solve_pairwise",

@@ -9,9 +9,11 @@ from sparse_select_kernels.cpu.runtime.interrupts import holding_interrupts
 from sparse_select_kernels.records import Array
 
 from ._api.frames import globe_columns
+from ._api.model_checks import row_mask
 from ._api.precomputed import costs_among, most_central_first, require_meant
 from ._api.select import DEFAULT_SELECT_TOL, select
 from ._common.checks import (
+    is_sparse,
     non_negative,
     number,
     positive_integer,
@@ -25,7 +27,8 @@ from ._common.memory import require_memory
 from ._costs import checked_costs, source_for
 from ._costs.base import CostSource
 from ._labels import in_order_of, labels_of
-from ._points import METRICS, Points
+from ._metrics import ON_THE_GLOBE, MetricName, takes_sparse, usual_name
+from ._points import Points, some_of
 from ._selection.labelling import label_targets
 
 import_extra("sklearn", "sklearn")
@@ -50,7 +53,11 @@ class ExemplarSelector(
         n_clusters: How many exemplars to choose.
         penalty: What an exemplar costs. If given, it decides their number, not `n_clusters`.
         metric: One of those of `Points`, or `"precomputed"`, where `X[i, j]` is the distance of
-            sample `i` to training sample `j`, and `inf` forbids the pair.
+            sample `i` to training sample `j`, and `inf` forbids the pair. `"gower"` takes mixed
+            DataFrames, and the metrics that `Points` allows on sparse matrices take those.
+        metric_params: The metric's own keywords.
+        init: The indices of some samples to start from. The result is never worse.
+        max_iter: Stop, with a warning, after this many iterations of the relaxation.
         outlier_cost: A sample this far from every exemplar costs just this, and has the label -1.
         capacity: The most samples, or weight, in a cluster. `ceil(n / n_clusters)` gives equal
             sizes. `labels_` keep to it, while `predict` gives the nearest exemplar.
@@ -68,6 +75,8 @@ class ExemplarSelector(
         cluster_centers_: Those samples; None for precomputed distances.
         labels_: Each training sample's cluster.
         inertia_: The weighted sum of the distances to the exemplars, without penalties.
+        n_iter_: The iterations that the proof took.
+        metric_params_: Also those that were fitted, such as ranges, which `predict` keeps to.
         lower_bound_, gap_: The proof, which is about `inertia_` plus any penalties.
 
     Example:
@@ -77,14 +86,20 @@ class ExemplarSelector(
         (array([1, 4]), array([0, 1]), 4.0)
     """
 
-    prove, exact, capacity = True, False, None  # For older pickles, which lack them.
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Older pickles lack the later parameters, and may lack the metric's fitted ones."""
+        fitted = {"metric_params_": None} if "labels_" in state else {}
+        super().__setstate__(vars(ExemplarSelector()) | fitted | state)
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
         penalty: float | None = None,
-        metric: str = "euclidean",
+        metric: MetricName = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        init: Any = None,
+        max_iter: int | None = None,
         outlier_cost: float | None = None,
         capacity: float | None = None,
         tol: float = DEFAULT_SELECT_TOL,
@@ -97,22 +112,25 @@ class ExemplarSelector(
         self.n_clusters, self.penalty, self.metric = n_clusters, penalty, metric
         self.outlier_cost, self.tol, self.time_limit = outlier_cost, tol, time_limit
         self.verbose, self.random_state, self.prove = verbose, random_state, prove
-        self.exact, self.capacity = exact, capacity
+        self.exact, self.capacity, self.metric_params = exact, capacity, metric_params
+        self.init, self.max_iter = init, max_iter
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ExemplarSelector":
         """Choose exemplars. A weight of 2 repeats a sample, and a weight of 0 removes it."""
-        if self.metric not in (metrics := (*METRICS, "precomputed")):
-            raise ValueError(f"metric must be one of {', '.join(metrics)}, not {self.metric!r}")
         sample_weight = in_order_of(labels_of(X).rows, sample_weight, "sample_weight")
         X = self._validated(X, reset=True)
-        require_meant(X, self.metric)
-        costs, samples, weights = self._problem(X, _weights(sample_weight, len(X)))
+        if isinstance(X, np.ndarray) and self.metric != "gower":
+            require_meant(X, str(self.metric))
+        costs, samples, weights, places = self._problem(X, _weights(sample_weight, X.shape[0]))
         penalty = None if self.penalty is None else number(self.penalty, "penalty")
         outlier = None if self.outlier_cost is None else number(self.outlier_cost, "outlier_cost")
+        count: Any = self._count(X.shape[0], samples.size) if penalty is None else None
+        first_rows: Any = self._first_rows(places)
         selection = select(
-            costs, self._count(len(X), samples.size) if penalty is None else None,
+            costs, count,
             penalty=penalty, weights=weights, outlier_cost=outlier,
             capacity=None if self.capacity is None else number(self.capacity, "capacity"),
+            warm_start=first_rows, max_iter=self.max_iter,
             tol=self.tol, time_limit=self.time_limit, verbose=self.verbose, prove=self.prove,
             exact=self.exact, random_state=check_random_state(self.random_state).randint(2**31 - 1),
         )  # fmt: skip
@@ -127,7 +145,8 @@ class ExemplarSelector(
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.medoid_indices_ = samples[rows]
-        self.cluster_centers_ = None if self.metric == "precomputed" else X[self.medoid_indices_]
+        self.cluster_centers_ = None if self.metric == "precomputed" else _rows(X, samples[rows])
+        self.n_iter_ = max(selection.history[-1].iteration, 1)
         self.inertia_ = selection.cost - (penalty or 0.0) * selection.indices.size
         self.lower_bound_, self.gap_ = selection.lower_bound, selection.gap
         self._n_features_out = rows.size
@@ -137,32 +156,51 @@ class ExemplarSelector(
             self.labels_[samples] = np.where(own < 0, -1, np.searchsorted(used, own))
         return self
 
-    def _problem(self, X: Array, weights: Array) -> tuple[Any, Array, Array]:
-        """The costs among the samples that count, with their indices and weights."""
-        samples = np.flatnonzero(weights)
+    def _problem(self, X: Any, weights: Array) -> tuple[Any, Array, Array, Array]:
+        """The costs among the samples that count, their indices and weights, and all places."""
+        samples, places = np.flatnonzero(weights), np.full(weights.size, -1)
         if self.metric == "precomputed":
+            if self.metric_params:
+                raise TypeError('metric="precomputed" takes no metric_params')
             order = most_central_first(X, weights)
             samples = order[weights[order] > 0]
-            return costs_among(X, samples), samples, weights[samples]
-        self._points(X)  # Names a bad row by the caller's numbering.
+            places[samples] = np.arange(samples.size)
+            return costs_among(X, samples), samples, weights[samples], places
+        self.metric_params_ = self.metric_params
+        points = self._points(X)  # Names a bad row by the caller's numbering.
+        if samples.size < weights.size:
+            points = self._points(_rows(X, samples))
+        self.metric_params_ = points.metric_params
+        keys = X[samples] if self.metric == "great_circle" else _keys(points.candidates)
+        _, first, copies = np.unique(keys, return_index=True, return_inverse=True, axis=0)
         if self.capacity is not None:  # Copies of a sample may have to join different clusters.
-            samples = samples[np.lexsort(X[samples].T[::-1])]
-            return self._points(X[samples]), samples, weights[samples]
-        distinct, first, copies = np.unique(
-            X[samples], return_index=True, return_inverse=True, axis=0
-        )
-        merged = np.bincount(copies.ravel(), weights[samples])
-        return self._points(distinct), samples[first], merged
+            first = np.argsort(copies.ravel(), kind="stable")
+            copies = np.argsort(first)
+        places[samples] = copies.ravel()
+        merged = np.bincount(places[samples], weights[samples])
+        return some_of(points, first), samples[first], merged, places
+
+    def _first_rows(self, places: Array) -> Array | None:
+        if self.init is None:
+            return None
+        if isinstance(self.init, str):
+            raise TypeError(f"init takes the indices of samples, not {self.init!r}; leave it out")
+        rows = places[row_mask(self.init, "init", places.size)]
+        return np.bincount(rows[rows >= 0], minlength=places.max() + 1) > 0
 
     def _count(self, samples: int, distinct: int) -> int:
         if (count := positive_integer(self.n_clusters, "n_clusters")) > samples:
             raise ValueError(f"n_samples={samples} should be >= n_clusters={count}")
         return min(count, distinct)
 
-    def _points(self, candidates: Any, targets: Array | None = None) -> Points:
-        if self.metric == "great_circle" and (axes := self._globe_axes):
+    def _points(self, candidates: Any, targets: Any = None) -> Points:
+        if self.metric in ON_THE_GLOBE and (axes := self._globe_axes):
             candidates, targets = candidates[:, axes], None if targets is None else targets[:, axes]
-        return Points(candidates, targets, self.metric)
+        if self.metric == "gower" and targets is not None:  # Either may be a bare array.
+            candidates, targets = (
+                _as_frame(own, self.metric_params_) for own in (candidates, targets)
+            )
+        return Points(candidates, targets, self.metric, self.metric_params_)
 
     def _to_exemplars(self, X: Array) -> CostSource:
         if self.metric == "precomputed":
@@ -174,19 +212,26 @@ class ExemplarSelector(
         outlier = np.inf if self.outlier_cost is None else self.outlier_cost
         return label_targets(self._to_exemplars(X), np.arange(self._n_features_out), outlier).labels
 
-    def _validated(self, X: Any, *, reset: bool) -> Array:
+    def _validated(self, X: Any, *, reset: bool) -> Any:
         """scikit-learn's checks, after ours for what it would convert in silence."""
         if not reset:
             check_is_fitted(self)
+        is_precomputed = self.metric == "precomputed"
+        metric = None if is_precomputed else usual_name(self.metric)
+        if metric == "gower" and hasattr(X, "columns"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         if hasattr(X, "columns"):
             require_no_text(X, "X")
         elif isinstance(X, np.ndarray) and X.size and X.dtype.kind in "iuf":
             require_exact_floats(real_array(X, "X"), "X")
-        if reset and self.metric == "great_circle":
+        if reset and metric in ON_THE_GLOBE:
             headings = hasattr(X, "columns") and globe_columns(X, by_x_and_y=True)
             self._globe_axes = [list(X.columns).index(heading) for heading in headings or ()]
-        is_precomputed = self.metric == "precomputed"
-        X = validate_data(self, X, dtype=_FLOATS, reset=reset, ensure_all_finite=not is_precomputed)
+        X = validate_data(
+            self, X, reset=reset, accept_sparse=self.__sklearn_tags__().input_tags.sparse and "csr",
+            dtype=[*_FLOATS, np.bool_, np.uint8] if metric in ("jaccard", "hamming") else _FLOATS,
+            ensure_all_finite="allow-nan" if metric == "gower" else not is_precomputed,
+        )  # fmt: skip
         if is_precomputed and not X.min() > -np.inf:
             require_all(-np.inf < X, X, "X", "free of NaN and -inf")
         return X
@@ -201,8 +246,9 @@ class ExemplarSelector(
 
     def _distances(self, X: Array) -> Array:
         count = self._n_features_out
-        require_memory(16 * len(X) * count, "the distances to the exemplars")
-        return self._to_exemplars(X).gather(np.arange(count)).T.astype(X.dtype, copy=False)
+        require_memory(16 * X.shape[0] * count, "the distances to the exemplars")
+        dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
+        return self._to_exemplars(X).gather(np.arange(count)).T.astype(dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
@@ -215,8 +261,35 @@ class ExemplarSelector(
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = takes_sparse(self.metric) and not self.metric_params
+        tags.input_tags.allow_nan = self.metric == "gower"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _rows(X: Any, rows: Array) -> Any:
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def _as_frame(X: Any, params: Any) -> Any:
+    """Under the headings that Gower's distance was fitted with."""
+    import pandas
+
+    headings = list(params["weights"])
+    if hasattr(X, "iloc"):
+        return X.set_axis(headings, axis=1)
+    return X if hasattr(X, "columns") else pandas.DataFrame(X, columns=headings)
+
+
+def _keys(stored: Any) -> Array:
+    """Rows of numbers that are equal where the points are, and that order them."""
+    if not is_sparse(stored):
+        return np.nan_to_num(stored, nan=np.inf, posinf=np.inf)
+    lists = zip(
+        *(np.split(own, stored.indptr[1:-1]) for own in (stored.indices, stored.data)), strict=True
+    )
+    texts = [columns.astype(np.int64).tobytes() + values.tobytes() for columns, values in lists]
+    return np.unique(np.array(texts, object), return_inverse=True)[1][:, None]
 
 
 def _weights(sample_weight: Any, count: int) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 from sparse_select_kernels.records import Array
 
 from ._devices import on_host
-from ._points import Points
+from ._metrics.coordinates import Coordinates
+from ._points import Points, metric_of
 
 _MOST_TARGETS, _LEAST_TARGETS, _MOST_VALUES = 50_000, 1000, 2**19
 
@@ -21,7 +22,10 @@ class Map(NamedTuple):
     chosen: Array  # The chosen rows' coordinates.
 
 
-def map_of(points: Points, rows: Array, weights: Array) -> Map:
+def map_of(points: Points, rows: Array, weights: Array) -> Map | None:
+    """None for points that have no coordinates to draw."""
+    if not isinstance(metric_of(points), Coordinates):
+        return None
     count, dimensions = points.targets.shape
     most = min(max(_MOST_VALUES // dimensions, _LEAST_TARGETS), _MOST_TARGETS)
     shown = np.arange(count)
@@ -30,4 +34,7 @@ def map_of(points: Points, rows: Array, weights: Array) -> Map:
     targets, chosen = (
         np.asarray(on_host(own)) for own in (points.targets[shown], points.candidates[rows])
     )
-    return Map(points.metric, points._headings, shown, targets, weights[shown], chosen)
+    metric = str(points.metric)
+    if metric == "haversine":
+        metric, targets, chosen = "great_circle", np.degrees(targets), np.degrees(chosen)
+    return Map(metric, points._headings, shown, targets, weights[shown], chosen)

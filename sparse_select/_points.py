@@ -1,42 +1,31 @@
 """Points, as a way to state costs without their matrix."""
 
+import copy
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from sparse_select_kernels.records import Array
-
 from ._api.frames import globe_columns, require_only_coordinates
-from ._common.checks import (
-    is_sparse,
-    numeric_matrix,
-    read_only,
-    require_all,
-    require_exact_floats,
-    require_real,
-    stored_copy,
-)
-from ._common.chunks import Chunks, is_chunked
-from ._devices import common_device, is_on_gpu, on_host, use_device
+from ._common.checks import is_sparse
+from ._devices import common_device, is_on_gpu, use_device
 from ._labels import NO_LABELS, Labels, is_pandas
-
-METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan", "great_circle")
-LARGEST_DEGREES = 90, 360  # Of a latitude and a longitude.
-_LARGEST_COORDINATE = 1e40  # Keeps squared distances within the solvers' range.
-_LEAST_SPREAD = 1e-60  # Keeps the squares of squared distances from underflowing.
-_SAMPLED = 64
+from ._metrics import ON_THE_GLOBE, MetricName, metric_for, usual_name
+from ._metrics.base import Metric, Stored
+from ._metrics.bits import are_bits
+from ._metrics.coordinates import Coordinates
 
 
 class Points:
     """The distances from `candidates` to `targets`, computed in blocks and never held whole.
 
     Args:
-        candidates: One point a row. The points are copied, and stay on a GPU if they are on one.
+        candidates: One point a row, in an array, a DataFrame or a sparse matrix. They are copied,
+            and stay on a GPU if they are on one.
             A Dask array, or a memory map of over 1 GiB, is not copied but read in chunks.
         targets: Points with as many coordinates; by default the candidates themselves.
-        metric: `"euclidean"`, `"sqeuclidean"`, `"cosine"` (one minus the cosine), `"manhattan"`, or
-            `"great_circle"` (kilometres between latitudes and longitudes in degrees). The default
-            is `"great_circle"` for a DataFrame with such headings, and else `"euclidean"`.
+        metric: A name or a function of a candidate and a target; docs/metrics.md lists the names.
+            The default is `"great_circle"` for a DataFrame with latitudes and longitudes, and
+            else `"euclidean"`.
+        metric_params: The metric's own keywords, such as `{"p": 3}` for `"minkowski"`.
 
     A DataFrame's index labels the points.
 
@@ -46,17 +35,23 @@ class Points:
         array([1, 3])
     """
 
-    # Arrays have neither, nor do the pickles of release 0.1.0.
+    # Arrays have no labels or headings, and the pickles of release 0.1.0 have none of these.
     _labels = NO_LABELS
     _headings: tuple[str, ...] | None = None
+    _metric_params: Mapping[str, Any] = {}
 
-    def __init__(self, candidates: Any, targets: Any = None, metric: str | None = None) -> None:
+    def __init__(
+        self,
+        candidates: Any,
+        targets: Any = None,
+        metric: MetricName | None = None,
+        metric_params: Mapping[str, Any] | None = None,
+    ) -> None:
         if metric is None:
             frames = [points for points in (candidates, targets) if hasattr(points, "columns")]
             is_globe = any(globe_columns(frame, by_x_and_y=False) for frame in frames)
             metric = "great_circle" if is_globe else "euclidean"
-        if metric not in METRICS:
-            raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
+        metric = usual_name(metric)
         name = "points" if targets is None else "candidates"
         is_square = targets is None or targets is candidates
         candidates = _coordinate_columns(candidates, name, metric)
@@ -70,36 +65,45 @@ class Points:
         if any(index is not None for index in indexes):
             self._labels = Labels(*indexes)
 
-        self._metric = metric
-        self._device = common_device([candidates, targets])
+        params, sets = dict(metric_params or {}), {name: candidates}
+        sets |= {} if is_square else {"targets": targets}
+        has_sparse = any(map(is_sparse, sets.values()))
+        is_unpacked = metric == "hamming" and not (has_sparse or params.keys() & {"packed", "w"})
+        if is_unpacked and not all(map(are_bits, sets.values())):
+            params = {"w": None}  # SciPy compares any values.
+        definition = metric_for(metric, params, is_sparse=has_sparse)
+        self._device = common_device(sets.values()) if isinstance(definition, Coordinates) else None
         if self._device and not (is_on_gpu(candidates) and is_on_gpu(targets)):
             raise ValueError("candidates and targets must both be on the GPU, or both on the host")
         with use_device(self._device):
-            self._candidates = self._targets = _coordinates(candidates, name, metric)
-            if not is_square:
-                self._targets = _coordinates(targets, "targets", metric)
+            stored = definition.stored(sets)
+        self._candidates, self._targets = stored[0], stored[-1]
+        self._metric, self._metric_params = metric, params
         if (ours := self._candidates.shape[1]) != (theirs := self._targets.shape[1]):
             raise ValueError(f"candidates have {ours} coordinates, but targets have {theirs}")
-        if metric != "cosine":
-            with use_device(self._device):
-                _require_spread(self._candidates, self._targets)
 
     @property
-    def candidates(self) -> Array:
+    def candidates(self) -> Stored:
+        """As they are stored: bits are packed, and Gower's columns are scaled and coded."""
         return self._candidates
 
     @property
-    def targets(self) -> Array:
+    def targets(self) -> Stored:
         return self._targets
 
     @property
-    def metric(self) -> str:
+    def metric(self) -> MetricName:
         return self._metric
+
+    @property
+    def metric_params(self) -> dict[str, Any]:
+        """Also those that were fitted to the points. Pass them on to measure others alike."""
+        return dict(self._metric_params)
 
     @property
     def shape(self) -> tuple[int, int]:
         """That of the cost matrix: candidates x targets."""
-        return len(self._candidates), len(self._targets)
+        return self._candidates.shape[0], self._targets.shape[0]
 
     def __repr__(self) -> str:
         return (
@@ -108,11 +112,11 @@ class Points:
         )
 
 
-def _coordinate_columns(points: Any, name: str, metric: str) -> Any:
+def _coordinate_columns(points: Any, name: str, metric: MetricName) -> Any:
     """A DataFrame without the columns that are no coordinates. Anything else is unchanged."""
     if not hasattr(points, "columns"):
         return points
-    if metric == "great_circle":
+    if metric in ON_THE_GLOBE:
         headings = globe_columns(points, by_x_and_y=True)
         return points[headings] if headings else points
     require_only_coordinates(points, name)
@@ -123,60 +127,13 @@ def _is_reordered(own: Any, wanted: Any) -> bool:
     return list(own) != list(wanted) and set(own) == set(wanted) and len(set(own)) == len(own)
 
 
-def _coordinates(points: Any, name: str, metric: str) -> Array:
-    if is_sparse(points):
-        raise TypeError(f"{name} must be dense; call its toarray() method, or reduce it first")
-    if is_chunked(points):
-        if points.ndim != 2 or not points.size > 0:
-            raise ValueError(
-                f"{name} must be a matrix with one point a row, but has shape {points.shape}; "
-                "if that is unknown, call its compute_chunk_sizes() method"
-            )
-        require_real(np.empty(0, points.dtype), name)
-        Chunks(points).map(_check_chunk, lambda span: (f"{name}[{span.start}:{span.stop}]", metric))
-        return points
-    array = numeric_matrix(points, name, "a matrix with one point a row")
-    require_exact_floats(array, name)
-    if is_pandas(points, "DataFrame") and array.dtype.kind == "f":  # Joining columns has rounded.
-        for place in np.flatnonzero([dtype.kind in "iu" for dtype in points.dtypes]):
-            require_exact_floats(points.iloc[:, place].to_numpy(), name)
-    array = stored_copy(array, f"a copy of {name}", copies=2)
-    if not max(-float(array.min()), float(array.max())) <= _LARGEST_COORDINATE:
-        is_moderate = np.abs(array, dtype=float) <= _LARGEST_COORDINATE
-        require_all(is_moderate, array, name, f"finite and within {_LARGEST_COORDINATE:g} of 0")
-    if metric == "cosine" and (zero := np.flatnonzero(~array.any(axis=1))).size:
-        raise ValueError(f"row {int(zero[0])} of {name} is all zeros, so it has no cosine distance")
-    if metric == "great_circle":
-        _require_degrees(array, name)
-    return read_only(array)
+def metric_of(points: Points) -> Metric:
+    return metric_for(points.metric, points.metric_params, is_sparse=is_sparse(points.candidates))
 
 
-def _check_chunk(chunk: Array, name: str, metric: str) -> None:
-    _coordinates(chunk, name, metric)
-
-
-def _require_degrees(array: Array, name: str) -> None:
-    if array.shape[1] != 2:
-        raise ValueError(
-            f"great_circle needs latitude and longitude, but {name} has {array.shape[1]} columns"
-        )
-    for axis, (angle, limit) in enumerate(
-        zip(["latitude", "longitude"], LARGEST_DEGREES, strict=True)
-    ):
-        if (sizes := np.abs(array[:, axis])).max() > limit:
-            row = int((sizes > limit).argmax())
-            raise ValueError(
-                f"row {row} of {name} has the {angle} {float(array[row, axis]):g}, beyond {limit}; "
-                "great_circle takes latitude, then longitude, in degrees"
-            )
-
-
-def _require_spread(candidates: Array, targets: Array) -> None:
-    """Refuse points whose usual distance is so small that its square would vanish."""
-    sample = np.asarray(on_host(targets[:: len(targets) // _SAMPLED + 1]), float)
-    spreads = np.abs(sample - np.asarray(on_host(candidates[len(candidates) // 2]))).max(axis=1)
-    if np.count_nonzero(spreads > _LEAST_SPREAD) < np.count_nonzero(spreads) / 2:
-        raise ValueError(
-            f"most points are within {_LEAST_SPREAD:g} of each other, which is too close to "
-            "measure; multiply them by a large number"
-        )
+def some_of(points: Points, rows: Any) -> Points:
+    """Some rows of points that are their own targets, without labels."""
+    other = copy.copy(points)
+    other._candidates = other._targets = points.candidates[rows]
+    other._labels = NO_LABELS
+    return other

@@ -113,6 +113,9 @@ for dtype in np.float32, np.float64, np.int32:
         ss.select(source, 5, penalty=3.0, max_cost=1e4, prove=False)
         ss.solve_pairwise(source, 200.0, 0.1, tol=0.1)
         ss.solve_budget(source, 7, tol=1e-6), ss.solve_budget(source, 90, tol=1e-9)
+    for metric in "hamming", "gower", "canberra":
+        ss.select_path(ss.Points(costs > 50, metric=metric), [2, 3])
+    ss.select(ss.Points(sparse, metric="manhattan"), 3)
     ss.select(costs, 9, groups=np.arange(200) % 4, group_min=2)
     ss.select(costs, 30, capacity=11, time_limit=0.2)
     ss.solve_budget(sparse, 30, capacity=11, tol=0.1)

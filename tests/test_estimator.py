@@ -13,7 +13,26 @@ pytestmark = pytest.mark.usefixtures("back_end")
 DIGITS = load_digits().data[:700]
 
 
-@parametrize_with_checks([ss.ExemplarSelector(), ss.ExemplarSelector(3, metric="manhattan")])
+def absolute_sum(one, other):
+    return np.abs(one - other).sum()
+
+
+def unfit_checks(estimator):
+    if estimator.metric != "jaccard":
+        return {}
+    return {"check_clustering": "its points have no zeros, so they are all the same set of bits"}
+
+
+ESTIMATORS = [
+    ss.ExemplarSelector(),
+    ss.ExemplarSelector(3, metric="minkowski", metric_params={"p": 3}),
+]
+ESTIMATORS += [
+    ss.ExemplarSelector(3, metric=own) for own in ("cosine", "jaccard", "gower", absolute_sum)
+]
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=unfit_checks)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -64,11 +64,11 @@ class Batch:
         if not (self.is_batch and hasattr(costs, "ndim")):
             self.labels = list(map(labels_of, costs if self.is_batch else [costs]))
 
-    def share_source(self) -> None:
+    def share_source(self, *, many_passes: bool = False) -> None:
         """Let a lone problem keep its source, and the distances in it, from solve to solve."""
         if not self.is_batch:
             with use_device(self.device):
-                self.matrices = [source_for(self.matrices[0])]
+                self.matrices = [source_for(self.matrices[0], many_passes=many_passes)]
 
     def place(self, index: int) -> int | None:
         return index if self.is_batch else None

@@ -132,7 +132,7 @@ def _on_plane(axes: Any, coordinates: Array, points: Map) -> Array:
     headings = list(points.headings or ("coordinate 1", "coordinate 2")[: coordinates.shape[1]])
     if coordinates.shape[1] > 2:
         if points.metric == "cosine":
-            coordinates /= np.linalg.norm(coordinates, axis=1, keepdims=True)
+            coordinates /= np.linalg.norm(coordinates, axis=1, keepdims=True) + 1e-300
         coordinates -= coordinates.mean(axis=0)
         sample = coordinates[:: len(coordinates) // _MOST_FITTED + 1]
         coordinates = coordinates @ np.linalg.svd(sample, full_matrices=False)[2][:2].T

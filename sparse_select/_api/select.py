@@ -1,6 +1,7 @@
-"""The public `select`."""
+"""The public `select` and `select_path`."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
@@ -18,6 +19,7 @@ from .._relaxation.jobs import Job, Model, name_in_errors
 from .._relaxation.progress import Progress
 from .._results import Entries, Selection, Solution, entries_of
 from .._selection.capacities.solve import select_with_capacities
+from .._selection.path import select_along
 from .._selection.result import Search
 from .._selection.subset import select_subset
 from .arguments import Batch, each
@@ -37,6 +39,7 @@ from .signatures import (
 )
 
 DEFAULT_SELECT_TOL = 1e-3
+_MANY_VALUES = 5
 
 
 @overload
@@ -127,24 +130,95 @@ def select(
         >>> chosen.indices, chosen.labels, chosen.cost, str(chosen.status)
         (array([1, 4]), array([0, 0, 0, 1, 1, 1]), 4.0, 'optimal')
     """
-    if k is None and penalty is None:
+    deadline, batch = deadline_after(time_limit), Batch(costs)
+    requests = _requests(
+        batch, k, deadline, penalty=penalty, weights=weights, coverage=coverage,
+        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
+        split=split, tol=tol, max_iter=max_iter, warm_start=warm_start, random_state=random_state,
+        prove=prove, exact=exact,
+    )  # fmt: skip
+    selections: list[Selection] = []
+    with solver_call(batch, verbose, len(requests)) as progress:
+        for (job, search), matrix, labels in zip(
+            requests, batch.matrices, batch.labels, strict=True
+        ):
+            selection = _solved(job, search, progress)
+            selections.append(_described(selection, matrix, job.model.terms.weight, labels))
+            progress.solved()
+    return warn_if_stopped(selections, batch.is_batch)
+
+
+def select_path(
+    costs: Matrix, ks: Iterable[int], **keywords: Unpack[SelectKeywords]
+) -> list[Selection]:
+    """`select` for each of `ks`, in less time, to help in choosing k.
+
+    Each k starts from the one before, so without penalties the cost never rises with k. The bounds
+    are usually less tight than those of separate calls.
+
+    Args:
+        costs: One matrix of candidates x targets, or `Points`.
+        ks: The numbers of rows to choose, in any order.
+        **keywords: Those of `select`. `time_limit` is for the whole path, and `warm_start` for the
+            least k.
+
+    Returns:
+        A `Selection` for each of `ks`, in the order given.
+
+    Example:
+        >>> import sparse_select as ss
+        >>> path = ss.select_path(ss.Points([[0], [1], [2], [10], [11], [12]]), [1, 2, 3])
+        >>> [chosen.cost for chosen in path]
+        [30.0, 4.0, 3.0]
+    """
+    if unknown := keywords.keys() - SelectKeywords.__optional_keys__:
+        raise TypeError(f"select_path got an unexpected keyword argument {min(unknown)!r}")
+    if not np.iterable(ks) or not (counts := [positive_integer(k, "each k") for k in ks]):
+        raise TypeError(f"select_path needs a sequence of values of k, not {ks!r}")
+    given: dict[str, Any] = dict(keywords)
+    deadline, batch = deadline_after(given.pop("time_limit", None)), Batch(costs)
+    if batch.is_batch:
+        raise TypeError("select_path takes one problem, and not a batch; call it for each")
+    verbose, (matrix,), ascending = given.pop("verbose", False), batch.matrices, sorted(set(counts))
+    batch.share_source(many_passes=len(ascending) > _MANY_VALUES)
+    requests = [_requests(batch, k, deadline, **given)[0] for k in ascending]
+    with solver_call(batch, verbose, len(requests)) as progress:
+        jobs, search = [job for job, _ in requests], requests[0][1]
+        found = select_along(jobs, search, progress, _solved)
+    weights, labels = jobs[0].model.terms.weight, batch.labels[0]
+    by_k = {
+        k: _described(own, matrix, weights, labels) for k, own in zip(ascending, found, strict=True)
+    }
+    warn_if_stopped(list(by_k.values()), is_batch=True)
+    return [by_k[k] for k in counts]
+
+
+def _requests(
+    batch: Batch,
+    k: int | each | None,
+    deadline: float,
+    *,
+    split: bool = False,
+    tol: float | each = DEFAULT_SELECT_TOL,
+    max_iter: int | each | None = None,
+    warm_start: Any = None,
+    random_state: Seed = 0,
+    prove: bool = True,
+    exact: bool = False,
+    **terms: Any,
+) -> list[tuple[Job, Search]]:
+    """Check the arguments, for each problem."""
+    if k is None and terms.get("penalty") is None:
         raise TypeError("select needs k or penalty, or both")
-    if split and capacity is None:
+    if split and terms.get("capacity") is None:
         raise TypeError("split needs capacity; without one, no target gains by it")
     if exact and not prove:
         raise ValueError("exact=True asks for a proof, and prove=False for none; pass only one")
     if max_iter is None and exact:
         max_iter = sys.maxsize
-    deadline, batch = deadline_after(time_limit), Batch(costs)
-    counts = batch.checked(
-        lambda _, value: value if k is None else positive_integer(value, "k"), k=k
-    )
-    models = batch.models(
-        budget=NO_BUDGET if k is None else k, spends_all=k is not None, penalty=penalty,
-        weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
-        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
-    )  # fmt: skip
+    counts = batch.checked(lambda _, own: own if k is None else positive_integer(own, "k"), k=k)
+    models = batch.models(budget=NO_BUDGET if k is None else k, spends_all=k is not None, **terms)
     for index, (model, count) in enumerate(zip(models, counts, strict=True)):
         with name_in_errors(batch.place(index)):
             _check_count(model, count)
@@ -154,16 +228,10 @@ def select(
     warm_start = batch.matched(_start_by_position, warm_start, "warm_start")
     starts = batch.checked(_checked_start, warm_start=warm_start)
     jobs = jobs_for(batch, models, deadline, tol, max_iter, None)
-    selections: list[Selection] = []
-    with solver_call(batch, verbose, len(jobs)) as progress:
-        for job, (solution, rows, entries), seed, matrix, labels in zip(
-            jobs, starts, seeds, batch.matrices, batch.labels, strict=True
-        ):
-            search = Search(rows, entries, seed, proves=prove, is_exact=exact, split=split)
-            selection = _solved(job._replace(warm_start=solution), search, progress)
-            selections.append(_described(selection, matrix, job.model.terms.weight, labels))
-            progress.solved()
-    return warn_if_stopped(selections, batch.is_batch)
+    return [
+        (job._replace(warm_start=solution), Search(rows, entries, seed, prove, exact, split))
+        for job, (solution, rows, entries), seed in zip(jobs, starts, seeds, strict=True)
+    ]
 
 
 def _solved(job: Job, search: Search, progress: Progress) -> Selection:

@@ -37,7 +37,7 @@ class Keywords(TypedDict, total=False):
     exclude: RowSet
     outlier_cost: Numbers | None
     tol: float | each
-    max_iter: int | each
+    max_iter: int | each | None
     time_limit: float | None
     verbose: bool
 

@@ -33,7 +33,9 @@ def compile_kernels() -> None:
     steps = [
         partial(step, dtype) for step in (_projections, _matrices, _batches) for dtype in _TYPES
     ]
-    for step in tqdm([*steps, _lists, _points, _exact, _constraints], "compiling", disable=None):
+    for step in tqdm(
+        [*steps, _lists, _points, _exact, _constraints, _metrics], "compiling", disable=None
+    ):
         step()
     if cache.unsaved:
         folders = " or ".join(map(str, cache.folders()))
@@ -98,6 +100,14 @@ def _constraints() -> None:
     select(_costs(np.float64)[:30], 6, groups=groups, group_min=2, exact=True)
     for costs in _costs(np.float32), _costs(np.float64), csr_array(_costs(np.float64)):
         select(costs, 12, capacity=5)
+
+
+def _metrics() -> None:
+    from scipy.sparse import csr_array
+
+    bits = _costs(np.float64)[:9] < 0.3
+    for points, metric in (bits, "jaccard"), (bits, "gower"), (csr_array(bits), "cosine"):
+        select(Points(points, metric=metric), 2)
 
 
 def _points() -> None:

@@ -11,7 +11,8 @@ from sparse_select_kernels.records import Array
 from .._common.checks import is_sparse
 from .._common.text import argument, listing
 from .._devices import import_cupy
-from .._points import Points
+from .._metrics.coordinates import Coordinates
+from .._points import Points, metric_of
 
 _ROW_NUMBER = "row:"
 OPTION_OF = {
@@ -31,6 +32,7 @@ class Choices:
     lat: str | None = None
     lon: str | None = None
     metric: str | None = None
+    metric_params: dict[str, Any] | None = None
     radians: bool | None = None
     name: str | None = None
     # The columns that options name, by the solvers' keywords.
@@ -94,6 +96,8 @@ class Data:
         with cupy.cuda.Device(gpu):
             if not isinstance(costs, Points):
                 return cupy.asarray(costs)
+            if not isinstance(metric_of(costs), Coordinates):  # These are measured on the host.
+                return costs
             targets = None if costs.targets is costs.candidates else cupy.asarray(costs.targets)
             return Points(cupy.asarray(costs.candidates), targets, costs.metric)
 
@@ -139,7 +143,7 @@ class Data:
         return rows[0]
 
     def _whereabouts(self, row: int) -> str:
-        if not isinstance(self.costs, Points):
+        if not (isinstance(self.costs, Points) and isinstance(metric_of(self.costs), Coordinates)):
             return ""
         return f" (at {listing(f'{value:g}' for value in self.costs.candidates[row])})"
 

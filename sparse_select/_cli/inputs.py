@@ -1,8 +1,10 @@
 """The options that commands share, and the costs that they name."""
 
 import functools
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -11,10 +13,11 @@ import click
 from .._api.solvers import DEFAULT_TOL, solve_budget, solve_penalized
 from .._api.threads import set_num_threads
 from .._devices import import_cupy
-from .._points import METRICS
+from .._metrics import METRICS
 from .._tables.read import read_sheet, suited_to
 from .data import Choices, Data
 from .output import require_new_files
+from .read_features import read_mixed, read_sparse_points
 from .read_matrix import read_matrix
 from .read_pairs import read_pairs
 from .read_points import read_points
@@ -22,7 +25,7 @@ from .read_points import read_points
 Command = Callable[..., None]
 _FILE = click.Path(exists=True, dir_okay=False)
 _PAIR_OPTIONS = "candidate_column", "target_column", "cost_column"
-_FOR_POINTS = "candidates", "lat", "lon", "metric", "radians"
+_FOR_POINTS = "candidates", "lat", "lon", "metric", "metric_params", "radians"
 _FOR_COSTS = *_PAIR_OPTIONS, "transpose", "same_places", "symmetric", "similarities"
 _NEEDS = {"group_min": "group", "group_max": "group", "demand": "capacity", "split": "capacity"}
 
@@ -47,6 +50,13 @@ def _number_or_column(context: Any, option: Any, text: str | None) -> float | st
         return None if text is None else float(text)
     except ValueError:
         return text
+
+
+def _json_object(context: Any, option: Any, text: str | None) -> dict[str, Any] | None:
+    with suppress(json.JSONDecodeError):
+        if text is None or isinstance(json.loads(text), dict):
+            return json.loads(text or "null")
+    raise click.BadParameter(f"""{text!r} is no JSON object, such as '{{"p": 3}}'""")
 
 
 def _counts(context: Any, option: Any, texts: tuple[str, ...]) -> dict[str | None, int]:
@@ -82,8 +92,16 @@ _data_options = _all_of(
     _column("--weight", "The column, or the row, of the targets' weights."),
     click.option(
         "--metric",
-        type=click.Choice(METRICS),
-        help="[default: great_circle for latitudes and longitudes, else euclidean]",
+        type=click.Choice(METRICS, case_sensitive=False),
+        metavar="NAME",
+        help="Such as cosine, manhattan, jaccard, gower, or one of SciPy's.  [default: "
+        "great_circle for latitudes and longitudes, else euclidean]",
+    ),
+    click.option(
+        "--metric-params",
+        metavar="JSON",
+        callback=_json_object,
+        help="""The metric's keywords, such as '{"p": 3}'.""",
     ),
     click.option("--radians/--degrees", default=None, help="The unit of --lat and --lon."),
     click.option(
@@ -180,12 +198,15 @@ def takes_data(command: Command) -> Command:
             if costs:
                 reader = read_pairs if choices.cost_column else read_matrix
                 return reader(read_sheet(costs, **layout), choices)
+            if data := read_sparse_points(points, sites, choices):
+                return data
+            of_points = read_mixed if choices.metric == "gower" else read_points
             if not sites:
-                return read_points(read_sheet(points, **layout), None, choices)
+                return of_points(read_sheet(points, **layout), None, choices)
             # The two files may differ in format, so each takes the options that suit it.
             table = read_sheet(points, **suited_to(points, layout))
             candidates = read_sheet(sites, **suited_to(sites, layout) | {"sheet": sites_sheet})
-            return read_points(table, candidates, choices)
+            return of_points(table, candidates, choices)
 
         command(read, **options)
 

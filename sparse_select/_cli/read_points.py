@@ -11,7 +11,8 @@ from sparse_select_kernels.records import Array
 
 from .._api import suspects
 from .._common.text import listing
-from .._points import LARGEST_DEGREES, Points
+from .._metrics.coordinates import LARGEST_DEGREES
+from .._points import Points
 from .._tables.headings import role_of, with_role
 from .._tables.sheet import Sheet
 from .columns import (
@@ -68,9 +69,9 @@ def read_points(sheet: Sheet, sites: Sheet | None, choices: Choices) -> Data:
         reading.candidates, reading.name = sites.path, title(sites, named)
         unused = left_out(sites, [*found.columns, named, *of_sites.values()])
         reading.left_out += [f"{part} of the candidates" for part in unused]
-        points = Points(candidates, targets.values, targets.metric)
+        points = Points(candidates, targets.values, targets.metric, choices.metric_params)
     else:
-        points = Points(targets.values, metric=targets.metric)
+        points = Points(targets.values, None, targets.metric, choices.metric_params)
     return Data(
         points,
         row_names=names,

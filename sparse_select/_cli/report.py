@@ -68,6 +68,7 @@ class Announcement(Progress):
         self._bar.started()
         if self._reading:
             print_reading(self._reading, err=self._as_json)
+            self._reading = None  # A path starts many problems.
 
     def checkpoint(self, checkpoint: Checkpoint, gap: float) -> None:
         self._bar.checkpoint(checkpoint, gap)

@@ -11,10 +11,11 @@ import click
 
 from sparse_select_kernels.cpu.runtime.clock import hurry
 
-from .._api.select import DEFAULT_SELECT_TOL
+from .._api.select import DEFAULT_SELECT_TOL, select_path
 from .._api.select import select as select_rows
 from .._common.errors import LimitWarning
 from .._selection.exact.reduction import EXACT_GAP
+from .curve import parse_counts, plot_curve, print_curve, write_curve
 from .data import Data
 from .inputs import device_option, json_option, keyword_options, penalty_option, takes_data
 from .output import output_option
@@ -25,7 +26,12 @@ from .report import Announcement, print_selection
 
 @click.command()
 @takes_data
-@click.option("-k", type=click.IntRange(1), help="How many rows to choose.")
+@click.option(
+    "-k",
+    metavar="N|A,B|A..B",
+    callback=parse_counts,
+    help="How many rows to choose. Several values give the cost against k.",
+)
 @penalty_option
 @click.option("--tol", default=DEFAULT_SELECT_TOL, show_default=True, help="The gap to aim for.")
 @click.option("--seed", "random_state", type=click.IntRange(0), default=0, show_default=True)
@@ -55,21 +61,33 @@ def select(
         raise click.UsageError("give --exact or --no-prove, but not both")
     tol = EXACT_GAP if keywords["exact"] else keywords["tol"]
     data, has_capacity = read(), keywords["capacity"] is not None
-    plan = Plan(data, output) if output else None
+    is_curve = isinstance(keywords["k"], list)
+    plan = Plan(data, output) if output and not is_curve else None
     keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
+    costs, counts = data.costs_on(device), keywords.pop("k")
     with _hurried_by_ctrl_c() as interrupts:
-        selection = select_rows(data.costs_on(device), **data.resolved(keywords))
+        found: Any = (select_path if is_curve else select_rows)(
+            costs, counts, **data.resolved(keywords)
+        )
     if interrupts:  # No file is written, lest a rough plan replace a finished one.
         click.echo("interrupted; this is the best subset so far", err=True)
-        print_selection(selection, tol, data, as_json, has_capacity)
-        raise click.Abort
+        plan = output = plot = None
     try:  # The files come first, as a closed pipe would end the program.
         if plan:
-            plan.write_selection(selection)
-        if plot:
-            write_plot(selection, data, plot)
+            plan.write_selection(found)
+        elif output:
+            write_curve(found, data, output)
+        if plot and is_curve:
+            plot_curve(found, plot)
+        elif plot:
+            write_plot(found, data, plot)
     finally:
-        print_selection(selection, tol, data, as_json, has_capacity)
+        if is_curve:
+            print_curve(found, data, as_json)
+        else:
+            print_selection(found, tol, data, as_json, has_capacity)
+    if interrupts:
+        raise click.Abort
 
 
 @contextmanager

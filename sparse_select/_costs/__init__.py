@@ -16,17 +16,19 @@ from .._common.checks import (
     stored_type,
 )
 from .._common.chunks import is_dask
+from .._common.memory import available_memory
 from .._devices import is_on_gpu
 from .._points import Points
 from .base import CostSource
 from .dense import DenseCosts
 from .distances import Distances, distances_of
-from .geometry import geometry_of
+from .geometry import Items, geometry_of
 from .points import PointCosts
 from .sparse import SparseCosts
 
 _MATRIX = "a matrix of candidates x targets, or a batch of such matrices"
 _ONE_BLOCK = 2**18  # Points with no more distances than this are measured once, in full.
+_MOST_KEPT_WHOLE = 2**26  # The same, where they would be measured again and again.
 
 
 def checked_costs(costs: Any) -> Points | CostSource:
@@ -63,12 +65,17 @@ def _dense(values: Array) -> DenseCosts:
     return DeviceMatrix(values)
 
 
-def source_for(costs: Points | Distances | CostSource) -> CostSource:
-    """The source of `checked_costs`. That of points holds memory, so drop it after use."""
+def source_for(costs: Points | Distances | CostSource, *, many_passes: bool = False) -> CostSource:
+    """The source of `checked_costs`. That of points holds memory, so drop it after use.
+
+    With `many_passes`, a matrix of moderate size is quicker than measuring the near pairs for each.
+    """
     if isinstance(costs, CostSource):
         return costs
     distances = distances_of(geometry_of(costs)) if isinstance(costs, Points) else costs
     rows, width = distances.geometry.shape
-    if rows * width > _ONE_BLOCK:
+    many_passes |= isinstance(distances.geometry.candidates, Items)  # They have no screen.
+    most = min(_MOST_KEPT_WHOLE, available_memory() // 16) if many_passes else 0
+    if rows * width > max(_ONE_BLOCK, most):
         return PointCosts(distances)
     return _dense(distances.of_rows(np.arange(rows)))

@@ -14,15 +14,16 @@ from sparse_select_kernels.cpu.runtime.threads import map_in_order
 from sparse_select_kernels.records import Array
 
 from .distances import Distances
+from .geometry import DIAMETERS
 from .screens import Boxes
 
-_ARC = constants.EARTH_DIAMETER * np.array([1 / 2, 0, 1 / 48, 3 / 1280, 15 / 43008])  # asin(x / 2)
+_ARC = np.array([1 / 2, 0, 1 / 48, 3 / 1280, 15 / 43008])  # asin(x / 2)
 _SERIES = {
     constants.EUCLIDEAN: np.array([1.0, 0, 0, 0, 0]),
     constants.MANHATTAN: np.array([1.0, 0, 0, 0, 0]),
     constants.SQUARED: np.array([0, 1.0, 0, 0, 0]),
     constants.HALF_SQUARED: np.array([0, 0.5, 0, 0, 0]),
-    constants.ARC: _ARC,
+    **{form: diameter * _ARC for form, diameter in DIAMETERS.items()},
 }
 _PAIRS_AT_ONCE = 2e7
 

@@ -16,7 +16,7 @@ from .._backends.cpu import CPU
 from .._common.checks import read_only
 from .._common.chunks import Chunks
 from .._devices import is_on_gpu
-from .geometry import Geometry
+from .geometry import DIAMETERS, Geometry, Items
 from .screens import Boxes, Products, centre_and_exponent
 
 _FEW_AXES = 5
@@ -86,8 +86,8 @@ class Distances:
             for points in (self._candidates, self._targets)
         )
         furthest = (1 + 1e-9) * (to_targets + to_candidates.max())
-        if self._form == constants.ARC:
-            return (1 + 1e-9) * constants.EARTH_DIAMETER * np.arcsin(np.minimum(furthest / 2, 1))
+        if diameter := DIAMETERS.get(self._form):
+            return (1 + 1e-9) * diameter * np.arcsin(np.minimum(furthest / 2, 1))
         return furthest if form == self._form else furthest**2
 
     def _measure_all(self, rows: Array, targets: Array, form: int) -> Array:
@@ -107,8 +107,8 @@ class Distances:
     def radii(self, limits: Array) -> Array:
         """The straight distances at which costs reach `limits`; squared, except for Manhattan."""
         limits = np.minimum(limits, 1e150)
-        if self._form == constants.ARC:  # chord = 2 sin(arc / diameter), with room for rounding
-            half_angles = np.minimum(limits / constants.EARTH_DIAMETER, np.pi / 2)
+        if diameter := DIAMETERS.get(self._form):  # chord = 2 sin(arc / diameter), and rounding
+            half_angles = np.minimum(limits / diameter, np.pi / 2)
             return (2 * (1 + 1e-12) * np.sin(half_angles)) ** 2
         if self._form == constants.EUCLIDEAN:
             return limits**2
@@ -129,6 +129,10 @@ class Distances:
 
 
 def distances_of(geometry: Geometry) -> Distances:
+    if isinstance(geometry.candidates, Items):
+        from .blockwise import BlockDistances
+
+        return BlockDistances(geometry)
     if isinstance(geometry.candidates, Chunks) or isinstance(geometry.targets, Chunks):
         from .chunked import ChunkedDistances
 

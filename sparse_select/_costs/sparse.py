@@ -44,7 +44,7 @@ class StoredPairs(ListedCosts):
 class SparseCosts(StoredPairs):
     infeasible_hint = (
         "; a sparse matrix is taken as costs, so if its rows are features, such as TF-IDF, "
-        "pass ss.Points(matrix.toarray()) instead"
+        "pass ss.Points(matrix) instead"
     )
 
     def __init__(self, matrix: Any) -> None:
@@ -78,7 +78,7 @@ def _require_diagonal(matrix: Any) -> None:
                 "the sparse costs are square but store no diagonal, so no point could serve "
                 "itself; call costs.setdiag(0) on a CSR matrix to allow that, or "
                 "costs.setdiag(np.inf) if it is meant; if the rows are features, pass "
-                "ss.Points(costs.toarray())"
+                "ss.Points(costs)"
             )
 
 

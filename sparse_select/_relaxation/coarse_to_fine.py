@@ -27,6 +27,7 @@ from .cover import find_cover
 from .duplicates import shared_by_weight
 from .iterate import Iterate
 from .jobs import Job
+from .medoids import coarsening_of
 from .progress import Progress
 from .relaxation import Relaxation
 from .start import Start, start_from
@@ -268,7 +269,7 @@ def relaxation_for(job: Job, progress: Progress) -> Relaxation:
     if isinstance(problem.constraint, Capacities):
         return CapacityRelaxation(problem, job.counters, progress, start, deadline=deadline)
     if is_large(problem) and not start:
-        coarsening = Coarsening(problem, np.random.default_rng(0))
+        coarsening = coarsening_of(problem, np.random.default_rng(0))
         stage, subset = coarsening.greedy_stage(deadline)
         if suits_stages(coarsening, subset):
             return CoarseToFine(coarsening, job.counters, progress, stage.lifted_rows(subset))

@@ -190,13 +190,7 @@ class Coarsening:
         problem, constraint = self.problem, self.problem.constraint
         if count >= tuning.ALL_ROWS_SHARE * problem.rows.size:
             return problem.rows
-        if self.has_cells:
-            near = self.nearest_rows(self.targets(count).points, 1)
-        else:
-            near = self.nearest_rows(
-                self._means(count // tuning.ROWS_PER_MEAN + 1), tuning.ROWS_PER_MEAN
-            )
-        parts = [near.ravel(), np.flatnonzero(constraint.forced)]
+        parts = [self._well_placed_rows(count).ravel(), np.flatnonzero(constraint.forced)]
         parts.append(constraint.spare_rows(count // 2, self._random))
         if np.ptp(penalties := constraint.penalty[problem.rows]):
             parts.append(problem.rows[np.argpartition(penalties, count // 2)[: count // 2]])
@@ -204,6 +198,19 @@ class Coarsening:
         if rows.size < count // 2:  # The targets lie far from most rows.
             rows = np.union1d(rows, self._random.choice(problem.rows, count, replace=False))
         return rows
+
+    def _well_placed_rows(self, count: int) -> Array:
+        if self.has_cells:
+            return self.nearest_rows(self.targets(count).points, 1)
+        means = self._means(count // tuning.ROWS_PER_MEAN + 1)
+        return self.nearest_rows(means, tuning.ROWS_PER_MEAN)
+
+    def central(
+        self, rows: Array, targets: Targets, labels: Array, steps: int, count: int
+    ) -> Array:
+        """For the cluster of each of `rows`, `count` allowed rows near its centre."""
+        centres = self.centres(self.geometry.candidates[rows], targets, labels, steps)
+        return self.nearest_rows(centres, count)
 
     def _means(self, count: int) -> Array:
         """The centres of a rough k-means clustering of a sample, and its worst served points."""

@@ -6,12 +6,11 @@ import numpy as np
 
 from sparse_select_kernels.records import Array
 
-from .._common.chunks import Chunks, is_chunked
 from .._costs import source_for
 from .._costs.distances import distances_of
 from .._costs.geometry import geometry_of
 from .._costs.points import PointCosts
-from .._devices import on_host
+from .._devices import is_on_gpu, on_host
 from .._points import Points
 from .._results import Entries, Selection, Solution, entries_of
 from .jobs import Job, Model
@@ -67,7 +66,7 @@ def merge_duplicates(job: Job) -> tuple[Job, Duplicates | None]:
     ):
         return job, None
     points = costs.targets if isinstance(costs, Points) else costs.distances.geometry.targets
-    if isinstance(points, Chunks) or is_chunked(points):
+    if not (type(points) is np.ndarray or is_on_gpu(points)):
         return job, None
     if not (groups := _equal_rows(on_host(points), terms.outlier[:width])):
         return job, None
@@ -87,14 +86,14 @@ def merge_duplicates(job: Job) -> tuple[Job, Duplicates | None]:
 
 def _equal_rows(points: Array, outlier: Array) -> tuple[Array, Array] | None:
     """One of each group of targets that agree in both, and every target's group."""
-    words = np.ascontiguousarray(points).view(np.uint32)
+    words: Array = np.ascontiguousarray(points).view(np.uint32 if points.itemsize > 1 else np.uint8)
     factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
     hashes = np.einsum("ij,j->i", words, factors) + outlier.view(np.uint64)
     if np.count_nonzero(np.diff(np.sort(hashes))) >= _MOST_DISTINCT_SHARE * hashes.size:
         return None
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     twins = firsts[groups]
-    is_equal = (points[twins] == points).all(axis=1) & (outlier[twins] == outlier)
+    is_equal = (words[twins] == words).all(axis=1) & (outlier[twins] == outlier)
     firsts, groups = np.unique(
         np.where(is_equal, twins, np.arange(twins.size)), return_inverse=True
     )

@@ -51,7 +51,10 @@ class Relaxation:
         self._offer_first_levels()
 
     def _offer_first_levels(self) -> None:
-        self.certificate.offer_levels(self._first_levels)
+        start, caps = self._start, None
+        if start and start.prices is not None:  # The pairs under these are tried first.
+            caps = tuning.START_CAP_FACTOR * self.problem.excess_prices(start.prices)
+        self.certificate.offer_levels(self._first_levels, caps)
 
     @property
     def levels(self) -> Array:

@@ -24,6 +24,7 @@ class Start(NamedTuple):
     levels: Array
     prices: Array | None = None
     is_trusted: bool = False  # If not, the prices are compared with a fresh guess.
+    movement: float | None = None  # The expected relative change of a trusted price, if known.
 
 
 def start_from(problem: Problem, solution: Solution | None) -> Start | None:
@@ -49,7 +50,10 @@ def first_iterate(
     problem: Problem, certificate: Certificate, levels: Array, start: Start | None
 ) -> Iterate:
     """Price the whole matrix, at prices that suit `levels` or at those of `start`."""
-    prices, movement = problem.constraint.first_prices(problem, levels)
+    if start and start.movement:
+        prices, movement = certificate.floor_prices, start.movement
+    else:
+        prices, movement = problem.constraint.first_prices(problem, levels)
     prices = np.maximum(prices, certificate.floor_prices)
     earlier = problem.excess_prices(start.prices) if start and start.prices is not None else None
     if start and start.is_trusted and earlier is not None:

@@ -39,6 +39,7 @@ WORK_PER_PASS = 0.8  # ADMM's work in a round, divided by the work of pricing.
 WORK_BETWEEN_INTERRUPTS = 5e7
 
 # Certificates.
+START_CAP_FACTOR = 1.3  # Over the prices of a warm start.
 ASSIGN_EVERY = 3  # Rounds between upper bounds, unless one may close the gap.
 SNAP = 1e-8  # Levels this close to 0 or 1 are rounded there.
 NEARLY_WHOLE = 0.3  # If all are this close, the rounded subset is tried too.
@@ -108,3 +109,4 @@ LOWERING_ACCURACY = 0.25  # Also over the cells for each cluster.
 MOST_LOWERED_SHARE = 0.2
 ROWS_FOR_BUDGET_PRICE = 64
 GAP_DOUBT = 1.1  # How far off an estimate of the gap may be.
+ROWS_PER_MEDOID, MEDOID_ROUNDS, FIRST_JUDGES = 8, 2, 48  # Under a metric that has no means.

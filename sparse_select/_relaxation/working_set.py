@@ -26,6 +26,7 @@ class WorkingSet:
     ) -> None:
         """`movement` is the expected relative change of a price."""
         self._problem, self._floor_prices, self._movement = problem, floor_prices, movement
+        self.first_movement = movement
         if floor_prices.any():  # Scales follow the part of a price above its floor.
             rise = float((prices - floor_prices).sum())
             self._movement = min(movement * float(prices.sum()) / rise, 1.0) if rise > 0 else 1.0

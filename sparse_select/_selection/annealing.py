@@ -29,13 +29,13 @@ class Annealing:
         levels: Array,
         random: np.random.Generator,
         stop: Stop,
-        least_work: float = 0.0,
+        work: float | None = None,
     ) -> None:
         self._best, self._near, self._levels = best, near, levels
         self._random, self._stop = random, stop
         # The rows on which the relaxation is undecided, or chains have disagreed.
         self._is_contested = (levels > tuning.USED_LEVEL) & (levels < 1 - tuning.USED_LEVEL)
-        self._usual_work = max(usual_work(best.problem), least_work)
+        self._usual_work = usual_work(best.problem) if work is None else work
         self._hits = 0  # Chains from roundings that have ended at the best cost.
         self._idle = 0  # Generations since the last real gain.
 

@@ -4,6 +4,9 @@ Swaps on a small stand-in for the problem find where the rows belong. Then each 
 best candidate near its cluster's centre, as in Lloyd's algorithm, and swaps on a finer one follow.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from sparse_select_kernels.cpu.runtime.clock import until
@@ -15,7 +18,7 @@ from .._relaxation.progress import Progress
 from .._relaxation.relaxation import Relaxation
 from .._relaxation.stopping import Stop
 from . import tuning
-from .annealing import Annealing
+from .annealing import Annealing, usual_work
 from .chains import Chain, Schedule, anneal, crossover, descend
 from .incumbent import Incumbent
 from .neighbourhood import round_and_descend
@@ -67,6 +70,7 @@ def search_stage(
     stop = stop.after_share(tuning.STAGE_SEARCH_TIME_SHARE)
     stop = stop if stage.is_whole else stop._replace(tol=tuning.STAGE_SEARCH_TOL_SHARE * stop.tol)
     work = min(tuning.STAGE_WORK_PER_TARGET * best.problem.width, tuning.MOST_STAGE_WORK)
+    work = max(work, usual_work(stage.problem))
     with until(stop.deadline):
         if near := round_and_descend(own, relaxation.levels, random, stop.deadline):
             Annealing(own, near, relaxation.levels, random, stop, work).run()
@@ -105,10 +109,11 @@ def recentred(coarsening: Coarsening, rows: Array) -> Array:
     targets = coarsening.targets(max(each * rows.size, tuning.LEAST_CENTRING_TARGETS))
     steps = tuning.MEDIAN_STEPS if coarsening.has_cells else 1
     for _ in range(tuning.CENTRING_ROUNDS if coarsening.has_cells else 1):
-        points = candidates[rows]
-        labels, costs = targets.distances.nearest(points)
+        labels, costs = targets.distances.nearest(candidates[rows])
         served = targets._replace(weight=np.where(costs < targets.outlier, targets.weight, 0.0))
-        near = _alike_near(coarsening, rows, coarsening.centres(points, served, labels, steps))
+        near = _alike_near(
+            coarsening, rows, partial(coarsening.central, rows, served, labels, steps)
+        )
         if coarsening.problem.terms.coverage > 1:  # A row then serves more than its own cluster.
             break
         options, totals = np.column_stack([rows, near]), []
@@ -129,13 +134,13 @@ def recentred(coarsening: Coarsening, rows: Array) -> Array:
     return rows
 
 
-def _alike_near(coarsening: Coarsening, rows: Array, centres: Array) -> Array:
-    """For each of `rows`, some that lie near its centre and are in its group."""
+def _alike_near(coarsening: Coarsening, rows: Array, central: Callable[[int], Array]) -> Array:
+    """For each of `rows`, some of the `central(count)` rows that are in its group."""
     constraint, count = coarsening.problem.constraint, tuning.CENTRAL_ROWS
     own, limits, _ = constraint.group_limits(rows)
     if not own.size:
-        return coarsening.nearest_rows(centres, count)
-    near = coarsening.nearest_rows(centres, count * min(2 * limits.size, tuning.MOST_GROUPS_NEAR))
+        return central(count)
+    near = central(count * min(2 * limits.size, tuning.MOST_GROUPS_NEAR))
     is_alike = constraint.group_limits(near)[0] == own[:, None]
     order = np.argsort(~is_alike, axis=1, kind="stable")[:, :count]
     return np.take_along_axis(np.where(is_alike, near, rows[:, None]), order, axis=1)

@@ -14,8 +14,9 @@ from sparse_select_kernels.cpu.runtime.clock import now, until
 from .._common.errors import LimitWarning
 from .._costs.within import CostsWithin
 from .._relaxation.coarse_to_fine import CoarseToFine, suits_stages
-from .._relaxation.coarsening import Coarsening, is_large
+from .._relaxation.coarsening import is_large
 from .._relaxation.jobs import Job
+from .._relaxation.medoids import coarsening_of
 from .._relaxation.problem import Problem
 from .._relaxation.progress import Progress
 from .._relaxation.relaxation import Relaxation
@@ -52,7 +53,7 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
         relaxation, best, stop = _start_coarsely(problem, job, search, random, progress)
         near = None
         if not search.proves:
-            return _selection(best, relaxation, stop, None, is_proven=False)
+            return labelled_selection(best, relaxation, stop, None, is_proven=False)
     else:
         relaxation, best, stop = _start(problem, job, search, random, progress)
         near = round_and_descend(best, relaxation.levels, random, stop.deadline)
@@ -74,7 +75,7 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
     # 4. Raise the bound further, if that may prove the subset within `tol`.
     if search.proves:
         limit = _finish_proof(best, relaxation, stop, first.tol) or limit
-    return _selection(
+    return labelled_selection(
         best, relaxation, stop, limit, is_proven=search.proves and best.gap <= stop.tol
     )
 
@@ -92,6 +93,7 @@ def _exact_selection(
 ) -> Selection:
     def search(work: float) -> None:
         if near := round_and_descend(best, relaxation.levels, random, stop.deadline):
+            work = max(work, usual_work(best.problem))
             Annealing(best, near, relaxation.levels, random, stop._replace(tol=0.0), work).run()
 
     solve_root(best, relaxation, stop)
@@ -103,7 +105,7 @@ def _exact_selection(
         warnings.warn(f"the subset is not proven optimal: {error}", LimitWarning, stacklevel=4)
         is_proven = False
     _require_subset(best, is_proven)
-    return _selection(
+    return labelled_selection(
         best, relaxation, stop, stop.limit_reached(best.counters), is_proven=is_proven
     )
 
@@ -131,7 +133,7 @@ def _start_coarsely(
     problem: Problem, job: Job, search: Search, random: np.random.Generator, progress: Progress
 ) -> tuple[Relaxation, Incumbent, Stop]:
     """The `Stop` leaves time to label the targets at the end."""
-    coarsening, start = Coarsening(problem, random), start_from(problem, job.warm_start)
+    coarsening, start = coarsening_of(problem, random), start_from(problem, job.warm_start)
     subset = first_subset(
         coarsening, random, job.stop.after_share(tuning.FIRST_SUBSET_TIME_SHARE).deadline
     )
@@ -220,7 +222,7 @@ def _finish_proof(
     return relaxation.run(stop._replace(tol=tuning.FINEST_TOL_SHARE * stop.tol), is_settled)
 
 
-def _selection(
+def labelled_selection(
     best: Incumbent, relaxation: Relaxation, stop: Stop, limit: Status | None, *, is_proven: bool
 ) -> Selection:
     problem, terms, width = best.problem, best.problem.terms, best.problem.width

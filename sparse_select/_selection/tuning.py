@@ -139,3 +139,11 @@ REBUILD_HEAT, REBUILD_COOLING = 0.4, 10.0
 FIRST_TRIALS_PER_COLUMN, REBUILD_GROWTH, ENOUGH_REBUILD_HITS = 20, 1.4, 4
 REBUILD_WORK, MOST_REBUILD_WORK = 5e5, 2e10  # The first is multiplied by columns ** 1.5.
 WORK_PER_TRIAL, TRIAL_WORK_PER_PAIR = 2000.0, 30.0  # The second for each of a column's pairs.
+
+# A path over k.
+NEAR_GROWTH = 1.4  # Up to this factor in k, prices are carried on,
+PRICE_FALL = 0.6  # and fall by this power of it.
+PATH_TOL = 0.03  # The gap to which each relaxation is solved.
+PATH_WORK_SHARE = 0.05  # Of the search's usual work.
+SHARING_STEPS = 5  # How far along the path a k looks for better prices.
+PATH_LEVEL = 0.02  # Lower levels are not carried on.

@@ -4,7 +4,7 @@ import math
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -37,6 +37,24 @@ def read_array(path: Path, key: str | None) -> np.ndarray:
             return _read_npz(file, key)
         require_memory(path.stat().st_size, f"Reading {path}")
         return _read_mat(file, key)
+
+
+def read_sparse(path: Path) -> Any:
+    """The matrix of a file from `scipy.sparse.save_npz`; None for any other file."""
+    from scipy.sparse import load_npz
+
+    if path.suffix.lower() != ".npz" or not zipfile.is_zipfile(path):
+        return None
+    with reporting_damage(".npz"):
+        with zipfile.ZipFile(path) as archive:
+            sizes = {e.filename.removesuffix(".npy"): e.file_size for e in archive.infolist()}
+        if not sizes.keys() >= _SCIPY_SPARSE_KEYS:
+            return None
+        require_memory(3 * sum(sizes.values()), f"Reading {path}")
+        matrix = load_npz(path)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+        return matrix
 
 
 def _read_npz(file: IO[bytes], key: str | None) -> np.ndarray:

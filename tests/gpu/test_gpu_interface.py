@@ -74,8 +74,6 @@ def test_bad_arguments_are_named():
         ss.project_simplex(x.astype(complex))
     with pytest.raises(ValueError, match=r"points\[0, 9\] is nan"):
         ss.Points(spoiled)
-    with pytest.raises(ValueError, match="row 0 of points is all zeros"):
-        ss.Points(cupy.zeros((2, 2)), metric="cosine")
     with pytest.raises(ValueError, match="both be on the GPU"):
         ss.Points(COSTS, cupy.asarray(COSTS))
 

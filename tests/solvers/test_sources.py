@@ -181,12 +181,11 @@ def test_points_are_a_snapshot():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        (([[1, 0], [0, 0]], None, "cosine"), ValueError, "row 1 of points is all zeros"),
         (([[1, 0]], [[1, np.nan]]), ValueError, r"targets\[0, 1\] is nan"),
         (([[1, 0]], [[1]]), ValueError, "2 coordinates, but targets have 1"),
         (([1, 2, 3],), ValueError, "one point a row"),
-        (([[1]], None, "l2"), ValueError, "metric must be one of"),
-        ((scipy.sparse.eye_array(2),), TypeError, "must be dense"),
+        (([[1]], None, "l3"), ValueError, "metric must be a function or one of"),
+        ((scipy.sparse.eye_array(2), None, "gower"), TypeError, "takes dense"),
     ],
 )
 def test_bad_points_are_named(arguments, error, message):
