@@ -134,7 +134,7 @@ def _cvxpy_problem(model: Model) -> tuple[Any, Any, Any]:
     if isinstance(constraint, TwoNorm):
         objective += constraint.penalty @ cp.norm(z, 2, axis=1)
     else:
-        y = cp.Variable(rows, bounds=[constraint.forced.astype(float), 1])
+        y = cp.Variable(rows, bounds=[1.0 * constraint.forced, 1.0 * constraint.allowed])
         objective += constraint.penalty @ y
         constraints.append(z <= y[:, None])
         if constraint.has_budget:

@@ -12,6 +12,7 @@ from random_problems import KINDS, as_sparse
 from scipy.spatial.distance import cdist
 
 import sparse_select as ss
+from sparse_select import reference
 
 LINE = ss.Points([[0], [1], [2], [3], [10], [11]])
 problems = st.builds(
@@ -202,3 +203,9 @@ def test_the_command_line_reads_constraints_from_any_table(run, tmp_path, form):
     assert answer("--penalty rent --capacity room --demand demand") == (["A", "C"], 11)
     run(f"select {source} -k 2 --capacity 5 --demand demand --split --output plan.csv")
     assert pd.read_csv(tmp_path / "plan.csv").share.min() == pytest.approx(2 / 3)
+
+
+def test_an_excluded_row_fills_no_quota():
+    terms = {"penalty": [0, 1, 5], "groups": list("abb"), "group_min": {"b": 1}, "exclude": [1]}
+    for solver in ss.solve_penalized, reference.solve_penalized:
+        assert solver(np.zeros((3, 2)), **terms).objective == pytest.approx(5, abs=1e-3)

@@ -93,7 +93,7 @@ def _combined(thread: Thread, parts: Array, length: int) -> tuple[float, float, 
 def measure_slice(
     thread: Thread, x: Array, run: Run, scale: float, tops: Array, parts: Array
 ) -> tuple[float, float, float]:
-    """Assignment `tops`, and measure the slice.
+    """Fill `tops`, and measure the slice.
 
     Returns the top (NaN unless it is finite), the sum of the positive heights, and the greatest
     height that `tops` leaves out.

@@ -6,7 +6,7 @@ from ..runtime.jit import kernel
 
 @kernel
 def order_leaves_first(parents: Array, child_counts: Array, order: Array) -> None:
-    """Assignment `order` so that children precede their parents, counting `child_counts` down.
+    """Fill `order` so that children precede their parents, counting `child_counts` down.
 
     The nodes whose counts stay positive are exactly those on cycles; `order` is then incomplete.
     """
