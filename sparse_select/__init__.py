@@ -11,9 +11,11 @@ from ._api.projections import (
     project_simplex,
     prox_linf,
 )
+from ._api.relaxed_cost import relaxed_cost
 from ._api.select import select, select_path
 from ._api.solvers import solve_budget, solve_pairwise, solve_path, solve_penalized
 from ._api.threads import set_num_threads
+from ._batches.results import Selections, Solutions
 from ._common.errors import InfeasibleError, LimitWarning
 from ._points import Points
 from ._results import Checkpoint, Selection, Solution, Status
@@ -31,7 +33,9 @@ __all__ = [
     "LimitWarning",
     "Points",
     "Selection",
+    "Selections",
     "Solution",
+    "Solutions",
     "Status",
     "Table",
     "Tree",
@@ -42,6 +46,7 @@ __all__ = [
     "project_simplex",
     "prox_linf",
     "read_table",
+    "relaxed_cost",
     "select",
     "select_path",
     "set_num_threads",

@@ -3,6 +3,8 @@
 TILE = 64  # Columns that one bit mask covers. Per-column arrays are padded to whole tiles.
 LARGEST_VALUE = 1e100  # Products and squares of larger costs could overflow.
 NEGLIGIBLE = 1e-12  # A share of a column's coverage that only rounding can have left.
+PAIR_ASYMMETRY = 1e-5  # The most by which pair penalties may differ from their transposes,
+PAIR_ROUNDING = 1e-13  # and the error of an objective with them. Both are relative.
 
 # What a projection does with its threshold.
 SIMPLEX, L1_BALL, CLIP = range(3)

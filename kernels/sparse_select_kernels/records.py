@@ -170,3 +170,40 @@ class Swaps(NamedTuple):
 
     changes: Array
     leaving: Array
+
+
+class Packed(NamedTuple):
+    """The tiny problems of a batch, one after another in flat arrays."""
+
+    costs: Array
+    pair_start: Array  # Where each problem begins in arrays of pairs, and where the last ends.
+    row_start: Array
+    column_start: Array
+    weight: Array
+    outlier: Array
+    penalty: Array
+    budget: Array  # This and the rest have one entry for each problem.
+    has_two_norm: Array
+    tol: Array
+    max_iter: Array
+
+
+class Answers(NamedTuple):
+    """The solutions of `Packed` problems, in the same layout."""
+
+    shares: Array
+    levels: Array
+    prices: Array
+    figures: Array  # Problems x `FIGURES`, and NaN for a problem that is not solved.
+
+
+class Subsets(NamedTuple):
+    """What `select` adds to `Answers`."""
+
+    is_chosen: Array
+    labels: Array
+    target_costs: Array
+    figures: Array
+
+
+OBJECTIVE, BOUND, FLOOR, GAP, ITERATIONS, SECONDS, FIGURES = range(7)

@@ -38,6 +38,8 @@ SMALL_RHO = 3.0
 SMALL_TWO_NORM_RHO = 1.2
 SMALL_ROUND = 12
 SMALL_SNAP = 0.5  # Over the iterations so far: levels this close to 0 or 1 are rounded.
+ENUMERATED_ROWS = 12  # All subsets of so many rows are tried, or as many subsets of k rows.
+HULL_STEPS, SMALL_VERTICES = 200, 40  # For pair penalties.
 
 # A node of branch and bound. Its slack is the distance from its bound to the cutoff.
 NODE_CAP_MARGIN, NODE_CAP_GROWTH = 0.25, 3.0  # A cap lies so many price scales above its price.

@@ -1,19 +1,22 @@
 """From a solver's arguments to checked problems, one for each member of a batch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, cast
 
 import numpy as np
 
-from sparse_select_kernels.records import ColumnTerms
+from sparse_select_kernels.records import Array, ColumnTerms
 
 from .._backends.base import Result
+from .._common.chunks import is_dask
 from .._costs import checked_costs, source_for
 from .._costs.base import CostSource
+from .._costs.dense import DenseCosts
 from .._costs.within import CostsWithin
-from .._devices import as_cupy, common_device, is_on_gpu, use_device
+from .._devices import common_device, use_device
 from .._labels import NO_LABELS, Labels, by_rows, by_targets, labels_of, row_positions
 from .._points import Points
 from .._relaxation.constraint import RowConstraint
@@ -52,17 +55,53 @@ class Batch:
 
     def __init__(self, costs: Any) -> None:
         self.is_batch = _is_batch(costs)
-        self.device = common_device(
-            costs if self.is_batch and not hasattr(costs, "ndim") else [costs]
-        )
+        is_stacked = self.is_batch and hasattr(costs, "ndim")
+        self._given: Any = costs if self.is_batch else [costs]
+        self.count = len(self._given)
+        self._places: Sequence[int] = range(self.count)
+        self.device = common_device([costs] if is_stacked else self._given)
+        self.labels = [NO_LABELS] * self.count if is_stacked else list(map(labels_of, self._given))
+        self._has_labels = not is_stacked and any(own is not NO_LABELS for own in self.labels)
+
+    @cached_property
+    def matrices(self) -> list[Points | CostSource]:
         with use_device(self.device):
-            whole = as_cupy(costs) if is_on_gpu(costs) else costs
-            self.matrices: list[Points | CostSource] = self._map(
-                checked_costs, whole if self.is_batch else [whole]
-            )
-        self.labels = [NO_LABELS] * len(self.matrices)
-        if not (self.is_batch and hasattr(costs, "ndim")):
-            self.labels = list(map(labels_of, costs if self.is_batch else [costs]))
+            return self._map(checked_costs, (self._given[place] for place in self._places))
+
+    @property
+    def stacked(self) -> Array | None:
+        """The costs as one checked array, if they are a 3-D array of floats."""
+        shape: tuple[int, ...] = getattr(self._given, "shape", (0,))
+        if not all(shape) or is_dask(self._given) or "float" not in str(self._given.dtype):
+            return None
+        try:
+            whole = cast(DenseCosts, checked_costs(self._given.reshape(-1, shape[2])))
+        except (TypeError, MemoryError):  # `matrices` names the problem.
+            return None
+        return whole.values.reshape(shape)
+
+    def own_values(self, value: each, name: str, places: Sequence[int] | Array) -> Sequence[Any]:
+        if not self.is_batch:
+            raise TypeError(f"{name} is wrapped in each(), but costs is not a batch")
+        if len(value.values) != self.count:
+            raise ValueError(f"{name} has {len(value.values)} values for {self.count} problems")
+        return value.values if len(places) == self.count else [value.values[i] for i in places]
+
+    def only(self, places: list[int], arguments: dict[str, Any]) -> tuple["Batch", dict[str, Any]]:
+        """The problems at `places`, and their arguments. Errors still name those places."""
+        if len(places) == self.count:
+            return self, arguments
+        part = copy(self)
+        vars(part).pop("matrices", None)
+        part.count, part._places, part.labels = (
+            len(places),
+            places,
+            [self.labels[i] for i in places],
+        )
+        return part, {
+            name: each(self.own_values(value, name, places)) if isinstance(value, each) else value
+            for name, value in arguments.items()
+        }
 
     def share_source(self, *, many_passes: bool = False) -> None:
         """Let a lone problem keep its source, and the distances in it, from solve to solve."""
@@ -71,7 +110,7 @@ class Batch:
                 self.matrices = [source_for(self.matrices[0], many_passes=many_passes)]
 
     def place(self, index: int) -> int | None:
-        return index if self.is_batch else None
+        return self._places[index] if self.is_batch else None
 
     def _map(self, function: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
         results: list[Result] = []
@@ -85,23 +124,22 @@ class Batch:
 
     def checked(self, check: Callable[..., Result], **arguments: object) -> list[Result]:
         """`check(shape, *arguments)` for each problem, or once a shape if they share them all."""
-        count, shapes = len(self.matrices), [matrix.shape for matrix in self.matrices]
+        shapes, places = [matrix.shape for matrix in self.matrices], range(self.count)
         if not any(isinstance(value, each) for value in arguments.values()):
             return self._map(cache(lambda shape: check(shape, *arguments.values())), shapes)
-        columns = []
-        for name, value in arguments.items():
-            if isinstance(value, each) and not self.is_batch:
-                raise TypeError(f"{name} is wrapped in each(), but costs is not a batch")
-            columns.append(value.values if isinstance(value, each) else (value,) * count)
-            if len(columns[-1]) != count:
-                raise ValueError(f"{name} has {len(columns[-1])} values for {count} problems")
+        columns = [
+            self.own_values(value, name, places)
+            if isinstance(value, each)
+            else [value] * self.count
+            for name, value in arguments.items()
+        ]
         return self._map(check, shapes, *columns)
 
     def matched(self, match: Callable[[Labels, Any, str], Any], value: Any, name: str) -> Any:
         """The argument `value`, with its labels turned into each problem's positions."""
         if not self.is_batch:
             return match(self.labels[0], value, name)
-        if value is None or all(labels is NO_LABELS for labels in self.labels):
+        if value is None or not self._has_labels:
             return value
         values = self.checked(lambda _, own: own, **{name: value})
         return each(self._map(match, self.labels, values, [name] * len(values)))
@@ -140,17 +178,10 @@ class Batch:
             coverage=coverage,
             include=include,
         )
-        constraints: list[RowConstraint] = []
-        for place, (kind, own_penalty, own_limits) in enumerate(
-            zip(kinds, penalties, limits, strict=True)
-        ):
-            is_same = (
-                place
-                and kind is kinds[place - 1]
-                and own_penalty is penalties[place - 1]
-                and own_limits is limits[place - 1]
-            )
-            constraints.append(constraints[-1] if is_same else kind(own_penalty, *own_limits))
+        constraints = [
+            kind(own_penalty, *own_limits)
+            for kind, own_penalty, own_limits in zip(kinds, penalties, limits, strict=True)
+        ]
         is_given = [value is not _DEFAULTS.get(name) for name, value in limits_on_rows.items()]
         if any(is_given) or (spends_all and penalty is not None):
             constraints = self._limited(constraints, terms, weights, spends_all, **limits_on_rows)

@@ -2,13 +2,16 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 from sparse_select_kernels.cpu.runtime.clock import now
 from sparse_select_kernels.cpu.runtime.interrupts import holding_interrupts
 
+from .._batches.results import Compiled
 from .._common.checks import number, positive_integer
 from .._common.errors import LimitWarning
 from .._devices import use_device
@@ -63,16 +66,33 @@ def solver_call(batch: Batch, verbose: bool, problems: int) -> Iterator[Progress
         yield progress
 
 
-def warn_if_stopped(solutions: list[Answer], is_batch: bool) -> Answer | list[Answer]:
-    """Also take a lone problem's answer out of its list."""
-    stopped = [s for s in solutions if s.status in (Status.MAX_ITER, Status.TIME_LIMIT)]
+def with_the_rest(
+    batch: Batch,
+    compiled: Compiled[Answer] | None,
+    arguments: dict[str, Any],
+    progress: Progress,
+    solve: Callable[..., Iterable[Answer]],
+) -> dict[int, Answer]:
+    """Call `solve(batch, **arguments)` on the problems that compiled code has left, by place."""
+    is_left = np.ones(batch.count, bool)
+    if compiled:
+        is_left[compiled.places] = False
+    places, answers = np.flatnonzero(is_left).tolist(), {}
+    rest, arguments = batch.only(places, arguments)
+    for place, answer in zip(places, solve(rest, **arguments), strict=True):
+        answers[place] = answer
+        progress.solved()
+    return answers
+
+
+def warn_if_stopped(answers: Iterable[Answer], problems: int) -> None:
+    stopped = [own for own in answers if own.status in (Status.MAX_ITER, Status.TIME_LIMIT)]
     if stopped:
-        worst = max(stopped, key=lambda solution: solution.gap)
-        subject = f"{len(stopped)} of {len(solutions)} problems" if is_batch else "the solver"
+        worst = max(stopped, key=lambda answer: answer.gap)
+        subject = f"{len(stopped)} of {problems} problems" if problems > 1 else "the solver"
         warnings.warn(
             f"{subject} stopped at {worst.status} with a gap of up to {worst.gap:.1e}; the answer "
             f"is feasible and its bound holds, but raise {worst.status} to narrow the gap",
             LimitWarning,
             stacklevel=3,
         )
-    return solutions if is_batch else solutions[0]

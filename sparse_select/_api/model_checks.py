@@ -46,12 +46,7 @@ def column_terms(
 
 
 def row_penalties(shape: tuple[int, int], penalty: Any) -> Array:
-    values = np.empty(shape[0])
-    if isinstance(penalty, float | np.ndarray) and np.shape(penalty) in ((), values.shape):
-        values[:] = real_array(penalty, "penalty")  # Batches check thousands: pass good ones fast.
-        if values.min() >= 0 and values.max() <= LARGEST_VALUE:
-            return values
-    return moderate(non_negative(penalty, "penalty", values.shape, finite=True), "penalty")
+    return moderate(non_negative(penalty, "penalty", shape[:1], finite=True), "penalty")
 
 
 def checked_max_cost(shape: tuple[int, int], max_cost: Any) -> float:

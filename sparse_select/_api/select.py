@@ -1,7 +1,7 @@
 """The public `select` and `select_path`."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from sparse_select_kernels.records import Array
 
+from .._batches.compiled import CompiledSelections
+from .._batches.results import Selections, from_main_loop
 from .._common.checks import positive_integer
 from .._labels import Labels, names_of, row_positions
 from .._map import map_of
@@ -23,9 +25,10 @@ from .._selection.path import select_along
 from .._selection.result import Search
 from .._selection.subset import select_subset
 from .arguments import Batch, each
-from .calls import deadline_after, jobs_for, solver_call, warn_if_stopped
+from .calls import deadline_after, jobs_for, solver_call, warn_if_stopped, with_the_rest
 from .constraint_checks import require_whole_targets_to_fit
 from .model_checks import NO_BUDGET, row_mask, warm_start_of
+from .packing import pack, whole_numbers
 from .signatures import (
     GroupLabels,
     GroupLimit,
@@ -49,7 +52,7 @@ def select(
 @overload
 def select(
     costs: Matrices, k: int | each | None = None, **keywords: Unpack[SelectKeywords]
-) -> list[Selection]: ...
+) -> Selections: ...
 def select(
     costs: Matrix | Matrices,
     k: int | each | None = None,
@@ -75,7 +78,7 @@ def select(
     random_state: Seed = 0,
     prove: bool = True,
     exact: bool = False,
-) -> Selection | list[Selection]:
+) -> Selection | Selections:
     """Choose the rows that represent the targets most cheaply, and prove how good they are.
 
     Each target pays its cost to the cheapest chosen row. With `k` this is the p-median or k-medoids
@@ -117,7 +120,7 @@ def select(
             hard problems a `time_limit`.
 
     Returns:
-        A `Selection`, or a list of them for a batch.
+        A `Selection`, or `Selections` for a batch.
 
     Raises:
         InfeasibleError: No subset meets the constraints.
@@ -131,22 +134,16 @@ def select(
         (array([1, 4]), array([0, 0, 0, 1, 1, 1]), 4.0, 'optimal')
     """
     deadline, batch = deadline_after(time_limit), Batch(costs)
-    requests = _requests(
-        batch, k, deadline, penalty=penalty, weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
-        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
-        split=split, tol=tol, max_iter=max_iter, warm_start=warm_start, random_state=random_state,
-        prove=prove, exact=exact,
-    )  # fmt: skip
-    selections: list[Selection] = []
-    with solver_call(batch, verbose, len(requests)) as progress:
-        for (job, search), matrix, labels in zip(
-            requests, batch.matrices, batch.labels, strict=True
-        ):
-            selection = _solved(job, search, progress)
-            selections.append(_described(selection, matrix, job.model.terms.weight, labels))
-            progress.solved()
-    return warn_if_stopped(selections, batch.is_batch)
+    with solver_call(batch, verbose, batch.count) as progress:
+        selections = _selections_of(
+            batch, deadline, progress, k=k, penalty=penalty, weights=weights, coverage=coverage,
+            include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+            groups=groups, group_min=group_min, group_max=group_max,
+            capacity=capacity, demand=demand, split=split, tol=tol, max_iter=max_iter,
+            warm_start=warm_start, random_state=random_state, prove=prove, exact=exact,
+        )  # fmt: skip
+    warn_if_stopped(from_main_loop(selections), batch.count)
+    return selections if batch.is_batch else selections[0]
 
 
 def select_path(
@@ -190,8 +187,27 @@ def select_path(
     by_k = {
         k: _described(own, matrix, weights, labels) for k, own in zip(ascending, found, strict=True)
     }
-    warn_if_stopped(list(by_k.values()), is_batch=True)
+    warn_if_stopped(by_k.values(), len(by_k))
     return [by_k[k] for k in counts]
+
+
+def _selections_of(batch: Batch, deadline: float, progress: Progress, **given: Any) -> Selections:
+    """Tiny problems are solved in compiled code, and the rest one by one."""
+
+    def solve(rest: Batch, k: Any, **own: Any) -> Iterator[Selection]:
+        requests = _requests(rest, k, deadline, **own)
+        for (job, search), matrix, labels in zip(requests, rest.matrices, rest.labels, strict=True):
+            yield _described(_solved(job, search, progress), matrix, job.model.terms.weight, labels)
+
+    terms, compiled = dict(given), None
+    k, prove, exact, _ = (terms.pop(name) for name in ("k", "prove", "exact", "random_state"))
+    is_plain = terms["penalty"] is not None if k is None else terms["penalty"] is None
+    if batch.is_batch and is_plain and (k is None or whole_numbers(k)):
+        tiny = pack(batch, deadline, budget=NO_BUDGET if k is None else k, **terms)
+        compiled = tiny and CompiledSelections(
+            tiny, progress, batch.labels, prove=prove, exact=exact
+        )
+    return Selections(with_the_rest(batch, compiled, given, progress, solve), compiled)
 
 
 def _requests(

@@ -1,17 +1,16 @@
 """The public solvers of the relaxation."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, Unpack, overload
 
 import numpy as np
 
-from .._common.checks import pair_penalties
-from .._labels import by_rows
-from .._relaxation.batch import solve_all
-from .._relaxation.pairwise import solve_all_pairwise
+from .._batches.results import Solutions, from_main_loop
 from .._results import Solution
 from .arguments import Batch, each
-from .calls import DEFAULT_MAX_ITER, deadline_after, jobs_for, solver_call, warn_if_stopped
+from .calls import DEFAULT_MAX_ITER, deadline_after, solver_call, warn_if_stopped
+from .relaxations import pairwise_solutions_of, solutions_of
 from .signatures import (
     BudgetKeywords,
     GroupLabels,
@@ -36,7 +35,7 @@ def solve_budget(
 @overload
 def solve_budget(
     costs: Matrices, budget: float | each, **keywords: Unpack[BudgetKeywords]
-) -> list[Solution]: ...
+) -> Solutions: ...
 def solve_budget(
     costs: Matrix | Matrices,
     budget: float | each,
@@ -58,7 +57,7 @@ def solve_budget(
     time_limit: float | None = None,
     warm_start: WarmStart = None,
     verbose: bool = False,
-) -> Solution | list[Solution]:
+) -> Solution | Solutions:
     """Minimise `<costs, Z>` subject to `sum y <= budget`: the relaxation of p-median.
 
     The unknowns are the shares Z, where `0 <= z_ij <= 1` is how much row i serves target j, and
@@ -89,7 +88,7 @@ def solve_budget(
         verbose: Show live progress on standard error.
 
     Returns:
-        A `Solution`, or a list of them for a batch.
+        A `Solution`, or `Solutions` for a batch.
 
     Raises:
         InfeasibleError: No assignment meets the constraints.
@@ -101,14 +100,16 @@ def solve_budget(
         (array([0., 1., 0.]), 2.0)
     """
     deadline, batch = deadline_after(time_limit), Batch(costs)
-    models = batch.models(
-        budget=budget, penalty=penalty, weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
-        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
-    )  # fmt: skip
-    with solver_call(batch, verbose, len(models)) as progress:
-        jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
-        return warn_if_stopped(solve_all(jobs, progress), batch.is_batch)
+    with solver_call(batch, verbose, batch.count) as progress:
+        solutions = solutions_of(
+            batch, deadline, progress,
+            budget=budget, penalty=penalty, weights=weights, coverage=coverage,
+            include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+            groups=groups, group_min=group_min, group_max=group_max,
+            capacity=capacity, demand=demand, tol=tol, max_iter=max_iter, warm_start=warm_start,
+        )  # fmt: skip
+    warn_if_stopped(from_main_loop(solutions), batch.count)
+    return solutions if batch.is_batch else solutions[0]
 
 
 @overload
@@ -118,7 +119,7 @@ def solve_penalized(
 @overload
 def solve_penalized(
     costs: Matrices, penalty: Numbers, norm: float | each = ..., **keywords: Unpack[SolverKeywords]
-) -> list[Solution]: ...
+) -> Solutions: ...
 def solve_penalized(
     costs: Matrix | Matrices,
     penalty: Numbers,
@@ -140,7 +141,7 @@ def solve_penalized(
     time_limit: float | None = None,
     warm_start: WarmStart = None,
     verbose: bool = False,
-) -> Solution | list[Solution]:
+) -> Solution | Solutions:
     """Minimise `<costs, Z> + sum_i penalty_i |z_i|_norm`.
 
     The unknowns are the shares Z, where `0 <= z_ij <= 1` is how much row i serves target j, and
@@ -172,7 +173,7 @@ def solve_penalized(
         verbose: Show live progress on standard error.
 
     Returns:
-        A `Solution`, or a list of them for a batch.
+        A `Solution`, or `Solutions` for a batch.
 
     Raises:
         InfeasibleError: No assignment meets the constraints.
@@ -183,14 +184,16 @@ def solve_penalized(
         array([0., 1., 0.])
     """
     deadline, batch = deadline_after(time_limit), Batch(costs)
-    models = batch.models(
-        penalty=penalty, norm=norm, weights=weights, coverage=coverage,
-        include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
-        groups=groups, group_min=group_min, group_max=group_max, capacity=capacity, demand=demand,
-    )  # fmt: skip
-    with solver_call(batch, verbose, len(models)) as progress:
-        jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
-        return warn_if_stopped(solve_all(jobs, progress), batch.is_batch)
+    with solver_call(batch, verbose, batch.count) as progress:
+        solutions = solutions_of(
+            batch, deadline, progress,
+            penalty=penalty, norm=norm, weights=weights, coverage=coverage,
+            include=include, exclude=exclude, outlier_cost=outlier_cost, max_cost=max_cost,
+            groups=groups, group_min=group_min, group_max=group_max,
+            capacity=capacity, demand=demand, tol=tol, max_iter=max_iter, warm_start=warm_start,
+        )  # fmt: skip
+    warn_if_stopped(from_main_loop(solutions), batch.count)
+    return solutions if batch.is_batch else solutions[0]
 
 
 @overload
@@ -200,7 +203,7 @@ def solve_pairwise(
 @overload
 def solve_pairwise(
     costs: Matrices, penalty: Numbers, pair_penalty: Numbers, **keywords: Unpack[PairwiseKeywords]
-) -> list[Solution]: ...
+) -> Solutions: ...
 def solve_pairwise(
     costs: Matrix | Matrices,
     penalty: Numbers,
@@ -215,7 +218,7 @@ def solve_pairwise(
     time_limit: float | None = None,
     warm_start: WarmStart = None,
     verbose: bool = False,
-) -> Solution | list[Solution]:
+) -> Solution | Solutions:
     """Minimise `<costs, Z> + penalty . y + sum_{k<l} pair_penalty_kl y_k y_l`, locally.
 
     The unknowns are the shares Z, where `0 <= z_ij <= 1` is how much row i serves target j, and
@@ -242,7 +245,7 @@ def solve_pairwise(
         verbose: Show live progress on standard error.
 
     Returns:
-        A `Solution`, or a list of them for a batch.
+        A `Solution`, or `Solutions` for a batch.
 
     Raises:
         InfeasibleError: No assignment meets the constraints.
@@ -253,18 +256,15 @@ def solve_pairwise(
         array([0., 1., 0.])
     """
     deadline, batch = deadline_after(time_limit), Batch(costs)
-    batch.share_source()
-    models = batch.models(
-        penalty=penalty, weights=weights,
-        include=include, exclude=exclude, outlier_cost=outlier_cost,
-    )  # fmt: skip
-    pairs = batch.checked(
-        lambda shape, value: pair_penalties(value, shape[0]),
-        pair_penalty=batch.matched(by_rows, pair_penalty, "pair_penalty"),
-    )
-    with solver_call(batch, verbose, len(models)) as progress:
-        jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
-        return warn_if_stopped(solve_all_pairwise(jobs, pairs, progress), batch.is_batch)
+    with solver_call(batch, verbose, batch.count) as progress:
+        solutions = pairwise_solutions_of(
+            batch, deadline, progress, pair_penalty,
+            penalty=penalty, weights=weights,
+            include=include, exclude=exclude, outlier_cost=outlier_cost,
+            tol=tol, max_iter=max_iter, warm_start=warm_start,
+        )  # fmt: skip
+    warn_if_stopped(from_main_loop(solutions), batch.count)
+    return solutions if batch.is_batch else solutions[0]
 
 
 @overload
@@ -344,17 +344,12 @@ def solve_path(
         raise TypeError(f"solve_path needs a sequence of {name} values, not {values!r}")
     deadline, batch = deadline_after(time_limit), Batch(costs)
     batch.share_source()
+    terms |= {"tol": tol, "max_iter": max_iter, "warm_start": warm_start}
     keywords: list[dict[str, Any]] = [terms | {name: value} for value in values]
-    steps = [batch.models(**own) for own in keywords]
-    paths: list[list[Solution]] = [[] for _ in batch.matrices]
-    with solver_call(batch, verbose, len(steps) * len(paths)) as progress:
-        for models in steps:
-            jobs = jobs_for(batch, models, deadline, tol, max_iter, warm_start)
-            jobs = [
-                job._replace(warm_start=path[-1]) if path else job
-                for job, path in zip(jobs, paths, strict=True)
-            ]
-            for path, solution in zip(paths, solve_all(jobs, progress), strict=True):
-                path.append(solution)
-    warn_if_stopped([solution for path in paths for solution in path], is_batch=True)
+    steps: list[Solutions] = []
+    with solver_call(batch, verbose, len(keywords) * batch.count) as progress:
+        for own in keywords:
+            steps.append(solutions_of(batch, deadline, progress, *steps[-1:], **own))
+    warn_if_stopped(chain.from_iterable(map(from_main_loop, steps)), len(steps) * batch.count)
+    paths = [[step[place] for step in steps] for place in range(batch.count)]
     return paths if batch.is_batch else paths[0]

@@ -30,11 +30,11 @@ def compile_kernels() -> None:
     The cache is beside the package, or in NUMBA_CACHE_DIR, and may then be made read-only.
     """
     logging.getLogger("sparse_select").setLevel("ERROR")
-    steps = [
-        partial(step, dtype) for step in (_projections, _matrices, _batches) for dtype in _TYPES
-    ]
+    steps = [partial(step, dtype) for step in (_projections, _matrices) for dtype in _TYPES]
     for step in tqdm(
-        [*steps, _lists, _points, _exact, _constraints, _metrics], "compiling", disable=None
+        [*steps, _batches, _lists, _points, _exact, _constraints, _metrics],
+        "compiling",
+        disable=None,
     ):
         step()
     if cache.unsaved:
@@ -73,10 +73,11 @@ def _matrices(dtype: type[np.floating]) -> None:
     solve_pairwise(_costs(dtype)[:4], 1.0, 1.0)
 
 
-def _batches(dtype: type[np.floating]) -> None:
-    batch = [_costs(dtype)[:4]]
+def _batches() -> None:
+    batch = [_costs(np.float64)[:4]]
     solve_budget(batch, 2)
-    solve_penalized(batch, 1.0, norm=2)
+    solve_pairwise(batch, 1.0, 1.0)
+    select(batch, 2)
 
 
 def _lists() -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparse_select_kernels.constants import PAIR_ASYMMETRY
 from sparse_select_kernels.records import Array
 
 from .._devices import as_cupy, is_on_gpu, on_host
@@ -170,5 +171,7 @@ def pair_penalties(pair_penalty: ArrayLike, rows: int) -> Array:
     pairs = np.full((rows, rows), pairs, np.float64)
     pairs.flat[:: rows + 1] = 0
     require_all((pairs >= 0) & (pairs < np.inf), pairs, "pair_penalty", "finite and non-negative")
-    require_all(np.abs(pairs - pairs.T) <= 1e-5 * pairs, pairs, "pair_penalty", "symmetric")
+    require_all(
+        np.abs(pairs - pairs.T) <= PAIR_ASYMMETRY * pairs, pairs, "pair_penalty", "symmetric"
+    )
     return (pairs + pairs.T) / 2

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sparse_select_kernels.records import Array, ColumnTerms
+from sparse_select_kernels.records import ColumnTerms
 
 from .._costs import source_for
 from .._costs.base import CostSource
@@ -32,7 +32,6 @@ class Job(NamedTuple):
     counters: Counters
     warm_start: Solution | None
     place: int | None  # In the caller's batch, if there is one.
-    proposal: tuple[Array, Array] | None = None  # Levels and excess prices that await their proof.
 
 
 @contextmanager

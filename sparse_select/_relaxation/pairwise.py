@@ -7,25 +7,23 @@ slope at that point. Until it does, that problem's solution joins a set of verti
 moves to a local minimum of their convex hull (fully corrective Frank-Wolfe).
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sparse_select_kernels.cpu.runtime.interrupts import deliver_interrupts
+from sparse_select_kernels import tuning
+from sparse_select_kernels.constants import PAIR_ROUNDING
 from sparse_select_kernels.cpu.solver.bound import relative_gap
+from sparse_select_kernels.cpu.solver.hull import improve_mix
 from sparse_select_kernels.cpu.solver.subsets import best_subset
 from sparse_select_kernels.records import Array
 
 from .._costs import source_for
 from .._results import Checkpoint, Entries, Solution, Status, entries_of
-from . import tuning
-from .batch import solve_all
 from .certificate import Certificate
 from .jobs import Job, Model
 from .progress import Progress
-
-_ROUNDING = 1e-13
+from .solve import solve_job
 
 
 class _Point(NamedTuple):
@@ -34,27 +32,19 @@ class _Point(NamedTuple):
     entries: Entries
 
 
-def solve_all_pairwise(
-    jobs: Sequence[Job], interactions: Sequence[Array], progress: Progress
-) -> list[Solution]:
+def solve_pairwise_job(job: Job, interactions: Array, progress: Progress) -> Solution:
     # Half of tol is for the convex solves, and half for the point's distance from them.
-    jobs = [job._replace(stop=job.stop._replace(tol=job.stop.tol / 2)) for job in jobs]
-    descents = list(map(_Descent, jobs, interactions, solve_all(jobs, Progress())))
-    while moving := [descent for descent in descents if not descent.status]:
-        linearised = solve_all([descent.linearised() for descent in moving], Progress())
-        for descent, solution in zip(moving, linearised, strict=True):
-            deliver_interrupts()
-            descent.step(solution)
-            progress.checkpoint(descent.history[-1], descent.slope_gap)
-            if descent.status:
-                progress.solved()
-    return [descent.solution() for descent in descents]
+    job = job._replace(stop=job.stop._replace(tol=job.stop.tol / 2))
+    descent = _Descent(job, interactions, solve_job(job, Progress()))
+    while not descent.status:
+        descent.step(solve_job(descent.linearised(), Progress()))
+        progress.checkpoint(descent.history[-1], descent.slope_gap)
+    return descent.solution()
 
 
 class _Descent:
     def __init__(self, job: Job, interactions: Array, relaxed: Solution) -> None:
         """`relaxed` solves the problem without its pair term, and so gives the bound."""
-        deliver_interrupts()
         self._job, self._interactions, self._relaxed = job, interactions, relaxed
         self.status: Status | None = None
         self.history: list[Checkpoint] = []
@@ -106,15 +96,14 @@ class _Descent:
         stop, counters = self._job.stop, self._job.counters
         value = self._point.linear + 2 * self._pair_term
         span = max(value - best.floor, 0.0)
-        slack = stop.tol * span + _ROUNDING * (span + abs(value))
+        slack = stop.tol * span + PAIR_ROUNDING * (span + abs(value))
         self.slope_gap = max(value - best.lower_bound, 0.0) / span if span else 0.0
         if best.status == Status.OPTIMAL and value - best.objective <= slack:
             self.status = Status.STATIONARY
         else:
             linear = best.objective - float(self._slope @ best.levels)
             self._add_vertex(_Point(best.levels, linear, entries_of(best)), 0.1 * slack)
-            if self._job.place is None:  # A batch's compiled driver is quicker cold.
-                self._last = best
+            self._last = best
             if stop.iterations_left(counters) > 0:  # A convex solve may have needed none.
                 counters.iterations += 1
             self.status = stop.limit_reached(counters)
@@ -123,36 +112,25 @@ class _Descent:
         self.history.append(Checkpoint(counters.iterations, counters.seconds, objective, bound))
 
     def _add_vertex(self, vertex: _Point, slack: float) -> None:
-        """Then shift weight from the worst vertex in use to the best, by exact line searches."""
         self._vertices.append(vertex)
         levels = np.array([vertex.levels for vertex in self._vertices])
         linear = np.array([vertex.linear for vertex in self._vertices])
-        coupling, mix = levels @ self._interactions @ levels.T, np.append(self._mix, 0.0)
-        for _ in range(tuning.HULL_STEPS):
-            slope = linear + coupling @ mix
-            best, worst = slope.argmin(), np.where(mix > 0, slope, -np.inf).argmax()
-            if (fall := slope[worst] - slope[best]) <= slack:
-                break
-            curvature = coupling[best, best] - 2 * coupling[best, worst] + coupling[worst, worst]
-            shift = fall / curvature if fall < curvature * mix[worst] else mix[worst]
-            mix[best] += shift
-            mix[worst] -= shift
+        mix = np.append(self._mix, 0.0)
+        mixed = improve_mix(levels, linear, self._interactions, mix, slack)
         self._mix = mix
         if np.count_nonzero(mix) == 1:
             self._move_to(self._vertices[mix.argmax()])
             return
         self._move_to(self._assigned(mix @ levels))
-        if self._objective(self._point) < mix @ (linear + 0.5 * coupling @ mix) - slack:
-            self._vertices.append(
-                self._point
-            )  # A new assignment beat the mixture, so go on from there.
+        if self._objective(self._point) < mixed - slack:  # A new assignment beat the mixture.
+            self._vertices.append(self._point)
             self._mix = np.append(np.zeros(mix.size), 1.0)
 
     def solution(self) -> Solution:
         assert self.status
         iterations, seconds, objective, bound = self.history[-1]
         floor = min(self._relaxed.floor, bound)
-        rounding = _ROUNDING / 3 * (abs(objective) + abs(floor))
+        rounding = PAIR_ROUNDING / 3 * (abs(objective) + abs(floor))
         return Solution(
             status=self.status,
             levels=self._point.levels,

@@ -26,7 +26,7 @@ class Progress:
     def blocks_begun(self, done: int, total: int) -> None:
         """Hear how far a pass over the costs has come."""
 
-    def solved(self) -> None:
+    def solved(self, count: int = 1) -> None:
         pass
 
     def close(self) -> None:
@@ -88,8 +88,8 @@ class Bar(Progress):
         )
         self._show(self._text, solved=0)
 
-    def solved(self) -> None:
-        self._show("solved" if self._bar is None else self._bar.desc, solved=1)
+    def solved(self, count: int = 1) -> None:
+        self._show("solved" if self._bar is None else self._bar.desc, solved=count)
 
     def close(self) -> None:
         if self._bar is not None:

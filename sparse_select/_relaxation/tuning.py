@@ -78,13 +78,8 @@ POLISH_BYTES_PER_ENTRY = 0.5
 # Batches.
 SMALL_ENTRIES = 4096
 SMALL_ITERATIONS = 1000  # Beyond these, the main loop and its polish are quicker.
-SMALL_JOBS_AT_ONCE = 256
-SMALL_THREADS = 4  # More would only queue for the GIL, as would a second that just proves answers.
-JOBS_PER_LAUNCH = 16_384
-
-# The pairwise problem.
-ENUMERATED_ROWS = 12
-HULL_STEPS = 200
+SMALL_PAIRS_AT_ONCE = 50_000  # For one thread, between looks at the clock.
+PROBLEMS_PER_LAUNCH = 16_384
 
 # From coarse to fine. A cluster is the targets of one open row.
 LARGE_WIDTH = 20_000  # Problems with no more targets are solved as they are.

@@ -11,9 +11,9 @@ from random_problems import KINDS, random_problem
 from scipy.spatial.distance import cdist
 
 import sparse_select as ss
+from sparse_select._api import relaxations
 from sparse_select._api.arguments import Batch
 from sparse_select._costs import source_for
-from sparse_select._relaxation import batch
 from sparse_select._selection.chains import Chain
 from sparse_select._selection.restricted import Caps, gather_restricted
 
@@ -118,12 +118,14 @@ def test_working_sets_of_each_shape(rows, width):
 @pytest.mark.parametrize("shape", [(40, 8, 100), (6, 64, 64)])
 def test_the_gpu_finishes_a_batch_by_itself(model, shape, monkeypatch):
     costs = np.random.default_rng(0).random(shape, np.float32)
-    monkeypatch.delattr(batch, "solve_small")
-    monkeypatch.delattr(batch, "relaxation_for")
+    monkeypatch.delattr(relaxations, "solve_job")
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for solution, matrix in zip(solve(cupy.asarray(costs), **model, tol=1e-3), costs, strict=True):
         audit(solution, matrix, **model)
         assert solution.gap <= 1e-3
+    # With its iterations spent on the GPU, the host can only prove.
+    spent = ss.each(own.n_iter for own in solve(cupy.asarray(costs), **model, tol=1e-3))
+    assert solve(cupy.asarray(costs), **model, tol=1e-3, max_iter=spent).gaps.max() <= 1e-3
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "manhattan"])

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 import sparse_select as ss
 from sparse_select import reference
+from sparse_select._api import relaxations
 from sparse_select._api.arguments import Batch
-from sparse_select._relaxation import batch
 from sparse_select._relaxation.certificate import Certificate
 from sparse_select._relaxation.progress import Progress
 from sparse_select._relaxation.relaxation import Relaxation
@@ -22,7 +22,6 @@ from sparse_select_kernels.cpu.runtime.jit import hot_kernel
 from sparse_select_kernels.cpu.runtime.team import SLOTS, Thread
 from sparse_select_kernels.cpu.solver import cholesky
 from sparse_select_kernels.cpu.solver.runners import Polish
-from sparse_select_kernels.cpu.solver.small import prove_small
 from sparse_select_kernels.cpu.swaps.anneal import move_changes, sweep
 from sparse_select_kernels.cpu.swaps.subset import open_subset
 from sparse_select_kernels.records import Subproblem
@@ -149,34 +148,11 @@ SMALL = [{"budget": 3}, {"penalty": 2.0}, {"penalty": 1.0, "norm": 2}]
 @pytest.mark.parametrize("model", SMALL)
 def test_the_compiled_driver_finishes_a_batch_by_itself(model, monkeypatch):
     costs = np.random.default_rng(0).random((20, 8, 100))
-    monkeypatch.delattr(batch, "relaxation_for")
+    monkeypatch.delattr(relaxations, "solve_job")
     solve = ss.solve_budget if "budget" in model else ss.solve_penalized
     for solution, matrix in zip(solve(costs, **model), costs, strict=True):
         audit(solution, matrix, **model)
         assert solution.gap <= 1e-4
-
-
-@pytest.mark.parametrize("model", SMALL)
-def test_a_gpus_proposal_is_accepted_only_if_it_is_proven(model):
-    costs = np.random.default_rng(0).random((8, 100))
-    solution = (ss.solve_budget if "budget" in model else ss.solve_penalized)(
-        costs, **model, tol=1e-6
-    )
-    source, terms, constraint = Batch(costs).models(**model)[0]
-    levels, prices = (
-        constraint.levels_of_solution(solution).copy(),
-        solution.prices - costs.min(axis=0),
-    )
-
-    def proof(levels, prices):
-        return prove_small(
-            source.values, terms, constraint.row_terms, constraint.allowed, 1e-4, levels, prices
-        )
-
-    assert proof(levels, prices)[1][:2] == pytest.approx([solution.objective] * 2, rel=1e-5)
-    assert proof(levels, prices / 2) is None
-    assert proof(np.eye(8)[0], prices) is None
-    assert proof(levels, prices * np.nan) is None
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def min_max(shots: np.ndarray, smoothing: float) -> np.ndarray:
     return (shots - shots.min() + smoothing) / (np.ptp(shots) + smoothing)
 
 
-def _solved(problems: list[tuple[Terms, float]], settings: Weighting) -> list[ss.Solution]:
+def _solved(problems: list[tuple[Terms, float]], settings: Weighting) -> ss.Solutions:
     costs = [terms.costs for terms, _ in problems]
     if settings.problem == "norm2":
         return ss.solve_penalized(costs, ss.each([alpha for _, alpha in problems]), 2, tol=_TOL)

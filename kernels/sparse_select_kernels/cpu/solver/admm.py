@@ -35,10 +35,10 @@ from .norms import (
     row_step_share,
     shifted,
 )
+from .restarts import after_step, change_of_rho, step_and_pull
 
 # Entries of `Iterate.scalars`. RUN counts the iterations since the last restart, and AGE all.
 RHO_FACTOR, BUDGET_PRICE, RUN, AGE, FIRST_RESIDUAL, LAST_RESIDUAL, _SCALARS = range(7)
-_RESTART_IS_DUE = -1.0  # In place of the last residual.
 
 
 class Iterate(NamedTuple):
@@ -156,7 +156,6 @@ def _shares(layout: Layout, it: Iterate, i: int, pair: int, state: Vec, level: f
 
 @hot_subroutine
 def _rho_change(thread: Thread, first: int, last: int, layout: Layout, it: Iterate) -> float:
-    """The factor that takes rho part of the way to dual over primal movement."""
     for i in range(first, last):
         primal = dual = splat(0.0)
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
@@ -169,11 +168,7 @@ def _rho_change(thread: Thread, first: int, last: int, layout: Layout, it: Itera
             dual += load(it.rho, pair) * rest * rest
         it.primal_sums[i], it.dual_sums[i] = total(primal), total(dual)
     barrier(thread)
-    primal_sum, dual_sum = _sum(it.primal_sums), _sum(it.dual_sums)
-    if not (primal_sum > 0 or dual_sum > 0):
-        return 1.0
-    change = (dual_sum / primal_sum) ** (0.5 * tuning.RHO_SMOOTHING)
-    return min(max(change, 1 / tuning.MAX_RHO_CHANGE), tuning.MAX_RHO_CHANGE)
+    return change_of_rho(_sum(it.primal_sums), _sum(it.dual_sums))
 
 
 @hot_subroutine
@@ -251,20 +246,13 @@ def iterate(
         )
         barrier(thread)
         run, age = run + 1, age + 1
-        # A run ends on a plain ADMM step, which damps the oscillation that reflections leave.
-        is_last = last_residual == _RESTART_IS_DUE
-        length, pull = (1.0, 0.0) if is_last else (2.0, 1 / (run + 1))
+        length, pull = step_and_pull(run, last_residual)
         _advance(first, last, layout, it, length, pull)
         barrier(thread)
         residual = np.sqrt(_sum(it.primal_sums))
-        first_residual = residual if run == 1 else first_residual
-        is_due = run >= tuning.SHORTEST_RUN and (
-            residual <= tuning.SUFFICIENT_DECAY * first_residual
-            or last_residual < residual <= tuning.NECESSARY_DECAY * first_residual
-            or run >= tuning.LONGEST_RUN_SHARE * age
+        run, first_residual, last_residual = after_step(
+            run, age, first_residual, last_residual, residual
         )
-        last_residual = _RESTART_IS_DUE if is_due and not is_last else residual
-        run = 0 if is_last else run
     for i in range(first, min(last, levels.size)):
         levels[i] = row_norm(it.model, it.levels, i)
     for j in range(first_strip * LANES, last_strip * LANES):

@@ -3,6 +3,8 @@
 `sparse_select._relaxation.constraint` has the same operations as one object, and the rest of them.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...constants import NEGLIGIBLE
@@ -13,7 +15,6 @@ from ..runtime.simd import LANES, maximum, minimum, splat, total, where
 from . import quotas
 from .arrays import taken
 from .heap import heapify, pop
-from .layout import Layout
 
 MAX_NEWTON_STEPS = 200  # They end by themselves; this only guards against rounding cycles.
 _BUDGET_SLACK = 1e-14
@@ -55,10 +56,11 @@ best_rows = by_type(_best_rows, QuotaTerms, quotas.best_rows, allocates=True)
 
 
 @hot_subroutine
-def budget_price(layout: Layout, intercepts: Array, slopes: Array, price: float) -> float:
+def budget_price(layout: Any, intercepts: Array, slopes: Array, price: float) -> float:
     """The projection: the least price with `sum clip(intercept - slope * price, 0, 1) <= budget`.
 
-    It takes Newton steps from `price`, and bisects where one leaves the bracket.
+    It takes Newton steps from `price`, and bisects where one leaves the bracket. Of `layout` it
+    reads the `budget`, and each row's `charge` against it.
     """
     low, high = -1.0, np.inf
     for _ in range(MAX_NEWTON_STEPS):

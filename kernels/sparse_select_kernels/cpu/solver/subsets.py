@@ -1,11 +1,64 @@
-"""The best subset of a few rows under pair penalties, by enumeration."""
+"""The best subset of a few rows, by enumeration."""
 
 import numpy as np
 
 from ...records import Array, ColumnTerms, RowTerms
 from ..runtime.access import load, load_costs, store
-from ..runtime.jit import kernel
+from ..runtime.jit import kernel, subroutine
 from ..runtime.simd import LANES, minimum, splat, total, where
+
+ANY_SIZE = -1
+
+
+@subroutine
+def search_subsets(
+    costs: Array, lines: Array, forced: int, size: int, terms: ColumnTerms, charges: Array
+) -> tuple[Array, float]:
+    """The best subset of `lines` with `size` of them, among them the first `forced`.
+
+    The subset pays the lower triangle of `charges`, with penalties on the diagonal, for the places
+    that it takes in `lines`. Returns those places, and the objective less the columns' offsets.
+    """
+    count, width, padded = lines.size, costs.shape[1], terms.weight.size
+    # Depth first; each depth keeps its columns' cheapest costs and the penalties paid so far.
+    nearest, paid = np.empty((count + 1) * padded), np.zeros(count + 1)
+    served = splat(0.0)
+    for j in range(0, width, LANES):
+        cost = load(terms.outlier, j) - load(terms.offset, j)
+        store(nearest, j, cost)
+        served += where(cost < np.inf, load(terms.weight, j) * cost, np.inf)
+    path, best_path = np.empty(count, np.int64), np.empty(count, np.int64)
+    best, best_depth, depth, following = np.inf, 0, 0, 0
+    while True:
+        if depth >= max(forced, size) and total(served) + paid[depth] < best:
+            best, best_depth = total(served) + paid[depth], depth
+            for step in range(depth):
+                best_path[step] = path[step]
+        while depth == size or count - following < max(size - depth, 1):
+            if depth <= forced:
+                return best_path[:best_depth], best
+            depth -= 1
+            following = path[depth] + 1
+        path[depth], paid[depth + 1], served = following, paid[depth], splat(0.0)
+        for step in range(depth + 1):
+            paid[depth + 1] += charges[following, path[step]]
+        for j in range(0, width, LANES):
+            cost = load_costs(costs, lines[following], j) - load(terms.offset, j)
+            cost = minimum(cost, load(nearest, depth * padded + j))
+            store(nearest, (depth + 1) * padded + j, cost)
+            served += where(cost < np.inf, load(terms.weight, j) * cost, np.inf)
+        depth, following = depth + 1, following + 1
+
+
+@subroutine
+def charges_of(rows: Array, penalty: Array, pairs: Array) -> Array:
+    """What `search_subsets` needs. `pairs` is empty if there are no pair penalties."""
+    charges = np.zeros((rows.size, rows.size))
+    for place in range(rows.size):
+        for other in range(place if pairs.size else 0):
+            charges[place, other] = pairs[rows[place], rows[other]]
+        charges[place, place] = penalty[rows[place]]
+    return charges
 
 
 @kernel
@@ -17,46 +70,19 @@ def best_subset(
     Returns the levels, the objective less its pair term (+inf if no subset serves every target),
     and the assignment: a count for each column, and the rows.
     """
-    count, width, padded = rows.size, costs.shape[1], terms.weight.size
-    # Depth first; each depth keeps its columns' cheapest costs and the penalties paid so far.
-    nearest, paid = np.empty((count + 1) * padded), np.zeros(count + 1)
-    for j in range(padded):
-        nearest[j] = terms.outlier[j]
-    path, best_path = np.empty(count, np.int64), np.empty(count, np.int64)
-    forced = 0
+    width, forced = costs.shape[1], 0
     for i in rows:
         forced += row_terms.forced[i]
-    best, best_depth, depth, following = np.inf, 0, 0, 0
-    while True:
-        served = splat(0.0)
-        for j in range(0, width, LANES):
-            cost = load(nearest, depth * padded + j)
-            served += where(cost < np.inf, load(terms.weight, j) * cost, np.inf)
-        if depth >= forced and total(served) + paid[depth] < best:
-            best, best_depth = total(served) + paid[depth], depth
-            for step in range(depth):
-                best_path[step] = path[step]
-        while following == count and depth > forced:
-            depth -= 1
-            following = path[depth] + 1
-        if following == count:
-            break
-        path[depth], paid[depth + 1] = following, paid[depth] + row_terms.penalty[rows[following]]
-        for step in range(depth):
-            paid[depth + 1] += pairs[rows[following], rows[path[step]]]
-        for j in range(0, width, LANES):
-            cost = minimum(load_costs(costs, following, j), load(nearest, depth * padded + j))
-            store(nearest, (depth + 1) * padded + j, cost)
-        depth, following = depth + 1, following + 1
-
+    charges = charges_of(rows, row_terms.penalty, pairs)
+    places, best = search_subsets(costs, np.arange(rows.size), forced, ANY_SIZE, terms, charges)
     levels, linear = np.zeros(row_terms.penalty.size), 0.0
     counts, servers, size = np.zeros(width, np.int64), np.empty(width, np.int64), 0
     for j in range(width):
         cheapest = terms.outlier[j]
-        for step in range(best_depth):
-            if costs[best_path[step], j] < cheapest:
-                cheapest = costs[best_path[step], j]
-                counts[j], servers[size] = 1, rows[best_path[step]]
+        for place in places:
+            if costs[place, j] < cheapest:
+                cheapest = costs[place, j]
+                counts[j], servers[size] = 1, rows[place]
         if counts[j]:
             levels[servers[size]] = 1.0
         linear, size = linear + terms.weight[j] * cheapest, size + counts[j]

@@ -5,7 +5,7 @@
 constexpr double GAP_MARGIN = 0.9;
 
 // The fields of a problem's line in the table.
-enum Field { COSTS_AT, TERMS_AT, ENDS_AT, ROWS, WIDTH, BUDGET, HAS_2_NORM, TOL, MAX_ITER, FIELDS };
+enum Field { COSTS_AT, ROW_AT, COLUMN_AT, ROWS, WIDTH, BUDGET, HAS_2_NORM, TOL, MAX_ITER, FIELDS };
 
 struct DenseSet {
     int rows, width;
@@ -145,18 +145,23 @@ INLINE double propose_levels(const DenseSet& set, const Solver& admm, double sna
     return set.reduce(objective);
 }
 
-// Fill in the set from raw `costs`, and `terms`: weights, outlier costs and penalties. Start from
-// even levels and each column's second cheapest cost. Returns the price scale, if all are moderate.
+// Fill in the set from the raw costs and terms. Start from even levels and each column's second
+// cheapest cost. Returns the price scale, or NaN if a value is not ordinary.
 template <class T>
 INLINE double start(
-    DenseSet& set, Iterate it, const T* costs, const double* terms, double rho_factor
+    DenseSet& set, Iterate it, const T* costs, const double* weights, const double* outliers,
+    const double* penalties, double rho_factor
 ) {
-    const double *weights = terms, *outliers = terms + set.width, *penalties = outliers + set.width;
     double dearest = 0, price_scale = 0,
            level = (set.budget < INFINITE ? fmin(set.budget, double(set.rows)) : 1) / set.rows;
-    for (int i = 0; i < set.rows; i++) dearest = fmax(dearest, penalties[i]);
+    for (int i = 0; i < set.rows; i++) {
+        dearest = fmax(dearest, penalties[i]);
+        if (!(0 <= penalties[i] && penalties[i] <= LARGEST_VALUE)) price_scale = NOT_A_NUMBER;
+    }
     set.for_columns([&](auto, int j) {
         double lowest = outliers[j], second = INFINITE, highest = -INFINITE;
+        if (!(0 <= weights[j] && weights[j] <= LARGEST_VALUE && lowest >= -LARGEST_VALUE))
+            price_scale = NOT_A_NUMBER;
         for (int i = 0; i < set.rows; i++) {
             double cost = costs[i * set.width + j];
             second = fmin(second, fmax(lowest, cost)), lowest = fmin(lowest, cost),
@@ -187,11 +192,12 @@ INLINE double start(
     return price_scale;
 }
 
-// A problem's `ends` are its iterations, levels and prices, and start as zeros. A block works in
-// its `room` doubles of shared memory if IS_SHARED, and else of `scratch`.
+// The iterations, levels and prices start as zeros. A block works in its `room` doubles of shared
+// memory if IS_SHARED, and else of `scratch`.
 template <class T, bool IS_SHARED>
 __global__ void __launch_bounds__(SMALL_BLOCK, 8) solve_small(
-    const double* table, const T* costs, const double* terms, double* ends, Index room,
+    const double* table, const T* costs, const double* weights, const double* outliers,
+    const double* penalties, double* iterations, double* levels, double* prices, Index room,
     double* scratch
 ) {
     extern __shared__ double shared[];
@@ -204,11 +210,13 @@ __global__ void __launch_bounds__(SMALL_BLOCK, 8) solve_small(
     Iterate it = {claim(pairs), claim(pairs),    claim(rows), claim(rows),
                   claim(rows),  claim(8 * rows), claim(width)};
     Solver admm = {set, it, {set.two_norm ? SMALL_TWO_NORM_RHO : SMALL_RHO}};
-    double *proposed = claim(rows), *count = ends + Index(own[ENDS_AT]), *levels = count + 1,
-           *prices = levels + rows;
+    double* proposed = claim(rows);
+    Index row = own[ROW_AT], column = own[COLUMN_AT];
+    levels += row, prices += column;
 
     double price_scale = start(
-        set, it, costs + Index(own[COSTS_AT]), terms + Index(own[TERMS_AT]), admm.now.rho_factor
+        set, it, costs + Index(own[COSTS_AT]), weights + column, outliers + column, penalties + row,
+        admm.now.rho_factor
     );
     if (price_scale != price_scale) return;
     double upper = INFINITE, lower = 0;
@@ -218,7 +226,7 @@ __global__ void __launch_bounds__(SMALL_BLOCK, 8) solve_small(
         admm.project();
         if (iteration < look) continue;
         look = min(iteration + max(SMALL_ROUND, iteration / 6), most);
-        if (threadIdx.x == 0) *count = iteration;
+        if (threadIdx.x == 0) iterations[blockIdx.x] = iteration;
         if (double bound = bound_of(set, admm); bound > lower) {
             lower = bound;
             set.for_columns([&](auto, int j) { prices[j] = price_scale * admm.price(j); });

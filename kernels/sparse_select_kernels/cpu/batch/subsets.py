@@ -1,0 +1,93 @@
+"""Choose the subsets of packed problems, by enumeration."""
+
+import numpy as np
+
+from ... import tuning
+from ...records import Answers, Array, Packed, Subsets
+from ..runtime.jit import hot_subroutine, kernel, subroutine
+from ..solver.constraint import has_budget
+from ..solver.heap import heapify, pop
+from ..solver.subsets import ANY_SIZE, charges_of, search_subsets
+from .proof import offer_feasible_levels
+from .relaxation import relax
+from .tiny import (
+    LOWER,
+    ROUNDING,
+    UPPER,
+    Best,
+    Tiny,
+    gap_of,
+    nothing_known,
+    unpack,
+    write,
+    write_figures,
+)
+
+
+@hot_subroutine
+def has_few_subsets(rows: int, size: int) -> bool:
+    subsets = 2.0**rows if size == ANY_SIZE else 1.0
+    for taken in range(size):
+        subsets *= (rows - taken) / (taken + 1)
+    return subsets <= 2**tuning.ENUMERATED_ROWS
+
+
+@subroutine
+def best_of_subsets(tiny: Tiny, levels: Array, size: int, pairs: Array) -> tuple[Array, Best]:
+    """The levels of the best subset, and its assignment.
+
+    Where subsets are too many, it keeps the fully open rows and tries those with the next levels.
+    """
+    count, rows, forced = levels.size, tiny.rows, 0
+    if not has_few_subsets(count, size):
+        keys, items, rows = np.empty(count), np.arange(count), np.empty(count, np.int64)
+        for i in range(count):
+            keys[i] = -levels[i]
+        heapify(keys, items, count)
+        for place in range(count):
+            rows[place] = pop(keys, items, count - place)[1]
+            forced += levels[rows[place]] == 1 and not pairs.size
+        rows = rows[: max(forced + tuning.ENUMERATED_ROWS, size)]
+    charges = charges_of(rows, tiny.row_terms.penalty, pairs)
+    chosen, best = np.zeros(count), nothing_known(tiny)
+    for place in search_subsets(tiny.costs, rows, forced, size, tiny.terms, charges)[0]:
+        chosen[rows[place]] = 1.0
+    offer_feasible_levels(tiny, chosen, best)
+    return chosen, best
+
+
+@hot_subroutine
+def _write_plan(tiny: Tiny, chosen: Array, packed: Packed, index: int, subsets: Subsets) -> None:
+    start, label = packed.column_start[index], 0
+    labels, costs = subsets.labels[start:], subsets.target_costs[start:]
+    for j in range(tiny.costs.shape[1]):
+        labels[j], costs[j] = -1, np.inf
+    for i in tiny.rows:
+        subsets.is_chosen[packed.row_start[index] + i] = chosen[i] > 0
+        for j in range(tiny.costs.shape[1] if chosen[i] else 0):
+            if tiny.costs[i, j] < min(costs[j], tiny.terms.outlier[j]):
+                labels[j], costs[j] = label, tiny.costs[i, j]
+        label += chosen[i] > 0
+
+
+@kernel
+def select_range(
+    first: int, last: int, packed: Packed, answers: Answers, subsets: Subsets, is_exact: bool
+) -> None:
+    """A budget is the count of rows. A subset that may not be the best is left to the search."""
+    for index in range(first, last):
+        tiny, is_ordinary = unpack(packed, index)
+        tol, budget = packed.tol[index], packed.budget[index]
+        size = int(budget) if has_budget(budget) else ANY_SIZE
+        if not is_ordinary or size > min(tiny.costs.shape):
+            continue
+        relaxed, iterations = relax(tiny, tol, packed, index, answers)
+        chosen, best = best_of_subsets(tiny, relaxed.levels, size, np.empty((0, 0)))
+        best.values[LOWER], best.values[ROUNDING] = relaxed.values[LOWER], relaxed.values[ROUNDING]
+        is_best = has_few_subsets(tiny.rows.size, size)
+        if gap_of(relaxed) <= tol and (is_best or gap_of(best) <= (0.0 if is_exact else tol)):
+            if is_exact:
+                best.values[LOWER] = best.values[UPPER]
+            write(tiny, relaxed, iterations, packed, index, answers)
+            write_figures(tiny, best, iterations, subsets.figures[index])
+            _write_plan(tiny, best.levels if size == ANY_SIZE else chosen, packed, index, subsets)
