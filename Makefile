@@ -19,7 +19,8 @@ test: $(VENV)/.test
 
 # DATA names a folder of published instances; docs/benchmarks.md gives its layout.
 bench: $(VENV)/.test
-	$(BIN)/python -m pip install --quiet faiss-cpu k-means-constrained onebatch pbp-pmedian rdkit
+	$(BIN)/python -m pip install --quiet cvxpylayers faiss-cpu k-means-constrained onebatch \
+		pbp-pmedian pyproximal rdkit
 	$(BIN)/pytest benchmarks --write-docs $(if $(DATA),--data=$(DATA))
 
 # It needs an NVIDIA GPU, compute-sanitizer, and the cuda12 or cuda13 extra and optax in $(VENV).

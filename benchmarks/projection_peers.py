@@ -93,3 +93,36 @@ def l1inf_by_sort(x: Matrix, radius: float, out: Matrix) -> Matrix:
             levels = np.maximum(means - mass * rates, 0).astype(x.dtype)[:, None]
             return np.clip(x, -levels, levels, out=out)
         mass = better
+
+
+def capped_by_sort(x: Matrix, radius: float, upper: float) -> Matrix:
+    """Going down, the sum's slope rises by 1 at each `x`, and falls by 1 at each `x - upper`."""
+    breaks = np.concatenate([x, x - upper], axis=1)
+    order = np.argsort(-breaks)
+    breaks, slopes = (
+        np.take_along_axis(breaks, order, 1),
+        np.where(order < x.shape[1], 1, -1).cumsum(1),
+    )
+    sums = np.cumsum(slopes[:, :-1] * -np.diff(breaks), axis=1)
+    piece = np.count_nonzero(sums < radius, axis=1, keepdims=True)
+    low, total, slope = (
+        np.take_along_axis(part, piece, 1) for part in (breaks[:, 1:], sums, slopes)
+    )
+    return np.clip(x - (low + (total - radius) / slope), 0, upper)
+
+
+def weighted_by_sort(x: Matrix, radius: float, weights: Matrix) -> Matrix:
+    heights = np.abs(x)
+    order = np.argsort(-heights / weights)
+    rates = weights[order]
+    sums = np.cumsum(rates * np.take_along_axis(heights, order, 1), axis=1) - radius
+    threshold = (sums / np.cumsum(rates * rates, axis=1)).max(axis=1, keepdims=True, initial=0)
+    return np.copysign(np.maximum(heights - threshold * weights, 0), x)
+
+
+def by_pyproximal(x: Matrix, radius: float, rates: Matrix, upper: float) -> Matrix:
+    """Its bisection onto a hyperplane within a box, one row at a time."""
+    from pyproximal.projection import HyperPlaneBoxProj
+
+    project = HyperPlaneBoxProj(rates, radius, lower=0, upper=upper)
+    return np.array([project(row) for row in x])

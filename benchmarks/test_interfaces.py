@@ -14,10 +14,12 @@ from sklearn.neighbors import kneighbors_graph
 import sparse_select as ss
 
 SIZES = 20, 2000, 20_000
-LARGEST_PAIRWISE = 2000  # Its pair penalties are a dense matrix.
+LARGEST = dict.fromkeys(["solve_pairwise", "select, capacity", "select, exact"], 2000)
 PROJECTIONS = {
     "project_simplex": ss.project_simplex,
     "project_l1_ball": ss.project_l1_ball,
+    "capped simplex": partial(ss.project_simplex, upper=0.2),
+    "weighted l1 ball": partial(ss.project_l1_ball, weights=0.5),
     "prox_linf": partial(ss.prox_linf, step=1.0),
     "project_l1inf_ball": ss.project_l1inf_ball,
     "project_max_heap": ss.project_max_heap,
@@ -36,13 +38,23 @@ SOLVERS = {
     ),
     "select": lambda costs, k, _, **terms: ss.select(costs, k, **terms),
     "select, penalty": lambda costs, _, rent, **terms: ss.select(costs, penalty=rent, **terms),
+    "select, quotas": lambda costs, k, _, **terms: ss.select(
+        costs, k, groups=np.arange(costs.shape[0]) % 2, group_min=k // 2, **terms
+    ),
+    "select, capacity": lambda costs, k, rent, **terms: ss.select(
+        costs, k, capacity=2.6 * rent, **terms
+    ),
+    "select, exact": lambda costs, k, _, **terms: ss.select(costs, k, exact=True, **terms),
+    "select_path, 3 k": lambda costs, k, _, **terms: ss.select_path(
+        costs, [k, k + 1, 2 * k], **terms
+    ),
 }
 
 
 def seconds(run):
-    """The median of five calls, or the second if they take a second."""
+    """The median of the calls after the first: 5 or more in 0.05 s, or fewer if they are slow."""
     times = []
-    while len(times) < 5 and sum(times[1:]) < 1 and sum(times) < 20:
+    while (len(times) < 6 or sum(times[1:]) < 0.05) and sum(times[1:]) < 1 and sum(times) < 3:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
@@ -72,10 +84,11 @@ def test_projections(tabulate, name, shape):
     torch.set_num_threads(1)
     x, project = np.random.default_rng(0).laplace(size=shape).astype(np.float32), PROJECTIONS[name]
     tensor = torch.from_numpy(x).requires_grad_()
+    z = project(tensor)
     ways = {
         "NumPy": lambda: project(x),
-        "torch": lambda: project(tensor.detach()),
-        "torch, with backward": lambda: torch.autograd.grad(project(tensor), tensor, tensor),
+        "torch": lambda: project(tensor),
+        "backward": lambda: torch.autograd.grad(z, tensor, tensor, retain_graph=True),
     }
     line = {"function": name, "shape": f"{shape[0]:,} x {shape[1]}"}
     tabulate("projection interfaces", line | {way: 1e3 * seconds(run) for way, run in ways.items()})
@@ -84,7 +97,7 @@ def test_projections(tabulate, name, shape):
 @pytest.mark.parametrize("name", SOLVERS)
 @pytest.mark.parametrize("count", SIZES)
 def test_solvers(tabulate, tmp_path, count, name):
-    if name == "solve_pairwise" and count > LARGEST_PAIRWISE:
+    if count > LARGEST.get(name, count):
         pytest.skip("too large")
     ss.set_num_threads(None)
     points, costs, k, rent = cloud(count)

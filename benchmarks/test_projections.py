@@ -9,7 +9,15 @@ from scipy.optimize import isotonic_regression
 
 import sparse_select as ss
 
-from .projection_peers import by_condat, by_sort, l1inf_by_sort, sorted_threshold
+from .projection_peers import (
+    by_condat,
+    by_pyproximal,
+    by_sort,
+    capped_by_sort,
+    l1inf_by_sort,
+    sorted_threshold,
+    weighted_by_sort,
+)
 
 OURS = {"simplex": ss.project_simplex, "l1_ball": ss.project_l1_ball, "prox_linf": ss.prox_linf}
 SHAPES = [
@@ -103,6 +111,30 @@ def test_thresholds(enter, shape, dtype, density, name, method):
         arrays,
         expected,
     )
+
+
+@pytest.mark.parametrize("method", ["sparse-select", "sort", "pyproximal"])
+@pytest.mark.parametrize("name", ["capped simplex", "weighted l1 ball"])
+@pytest.mark.parametrize("density", DENSITIES)
+@pytest.mark.parametrize("shape", [(3000, 16), (1000, 256), (300, 4096), (1, 10**6)])
+def test_caps_and_weights(enter, shape, density, name, method):
+    arrays, radius = inputs(shape, "float64", density)
+    upper, weights = 0.3, np.random.default_rng(1).uniform(0.5, 1.5, shape[1])
+    methods = {
+        "sparse-select": lambda x: ss.project_simplex(x, radius, upper=upper),
+        "sort": lambda x: capped_by_sort(x, radius, upper),
+        "pyproximal": lambda x: by_pyproximal(x, radius, np.ones(shape[1]), upper),
+    }
+    if name == "weighted l1 ball":
+        methods = {
+            "sparse-select": lambda x: ss.project_l1_ball(x, radius, weights=weights),
+            "sort": lambda x: weighted_by_sort(x, radius, weights),
+            "pyproximal": lambda x: np.sign(x) * by_pyproximal(np.abs(x), radius, weights, np.inf),
+        }
+    if method == "pyproximal":
+        pytest.importorskip(method)
+    case, ours = label(name, shape, density), methods["sparse-select"]
+    enter("caps and weights", case, method, lambda x, _: methods[method](x), arrays, ours)
 
 
 @pytest.mark.parametrize("axis", [-1, 0])

@@ -1,7 +1,7 @@
 """The forests that max-heaps are defined on."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +41,11 @@ class Tree:
         self._parents = indices
         self._leaves_first = nodes[::-1].copy() if (indices < nodes).all() else _ordered(indices)
         self.is_chain = bool((indices == nodes - 1).all())
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether the parent of each node `i` is `(i - 1) // 2`."""
+        return np.array_equal(self._parents, _PARENTS_BY_NAME["binary"](np.arange(len(self))))
 
     @property
     def parents(self) -> Array:

@@ -49,6 +49,7 @@ def on_the_gpu():
     back_end_of, checked_costs = projections._back_end, arguments.checked_costs
     through_the_gpu = SimpleNamespace(
         by_threshold=_through_the_gpu(arrays.by_threshold, 1),
+        with_terms=_through_the_gpu(arrays.with_terms, 1),
         onto_l1inf_ball=_through_the_gpu(arrays.onto_l1inf_ball, 0),
         onto_max_heap=_through_the_gpu(arrays.onto_max_heap, 0),
     )

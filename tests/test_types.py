@@ -16,7 +16,7 @@ costs = np.random.default_rng().random((5, 5))
 assert_type(ss.select(costs, 2, weights=[1, 2], include=["a"], tol=0.1), ss.Selection)
 assert_type(ss.select(ss.Points(costs), penalty=1.0), ss.Selection)
 assert_type(ss.select([[0, 1], [1, 0]], k=1), ss.Selection)
-assert_type(ss.select([costs, costs], ss.each([1, 2])), list[ss.Selection])
+assert_type(ss.select([costs, costs], ss.each([1, 2])), ss.Selections)
 assert_type(ss.solve_penalized(costs, 1.0, 2), ss.Solution)
 assert_type(ss.solve_path([costs], [1, 2]), list[list[ss.Solution]])
 ss.project_simplex(costs).no_such_name  # type: ignore[attr-defined]

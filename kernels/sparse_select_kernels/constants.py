@@ -8,6 +8,8 @@ PAIR_ROUNDING = 1e-13  # and the error of an objective with them. Both are relat
 
 # What a projection does with its threshold.
 SIMPLEX, L1_BALL, CLIP = range(3)
+CAP_SLACK = 1e-6  # Caps may sum to this share less than the radius, as rounded ones do.
+SEARCH_ROUNDING = 2e-15  # The share of the radius that a sum with caps or weights may miss it by.
 
 # How a distance follows from the differences of coordinates.
 EUCLIDEAN, SQUARED, HALF_SQUARED, MANHATTAN, ARC, ANGLE = range(6)

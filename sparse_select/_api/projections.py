@@ -35,47 +35,76 @@ def _back_end(x: Any) -> Any:
 
 @overload
 def project_simplex(
-    x: AnyArray, radius: Radius = 1.0, *, axis: int = -1, out: AnyArray | None = None
+    x: AnyArray,
+    radius: Radius = 1.0,
+    *,
+    upper: Radius | None = None,
+    axis: int = -1,
+    out: AnyArray | None = None,
 ) -> AnyArray: ...
 @overload
 def project_simplex(
-    x: ArrayLike, radius: Radius = 1.0, *, axis: int = -1, out: Array | None = None
+    x: ArrayLike,
+    radius: Radius = 1.0,
+    *,
+    upper: Radius | None = None,
+    axis: int = -1,
+    out: Array | None = None,
 ) -> NDArray[np.floating]: ...
-def project_simplex(x: Any, radius: Radius = 1.0, *, axis: int = -1, out: Any = None) -> Any:
+def project_simplex(
+    x: Any, radius: Radius = 1.0, *, upper: Radius | None = None, axis: int = -1, out: Any = None
+) -> Any:
     """Find the nearest `z` to each slice of `x` with `z >= 0` and `sum z = radius`.
 
     Args:
         x: Any shape. An entry of `-inf` is masked, and is exactly 0 in the result.
         radius: Finite and non-negative. Broadcast to the shape of `x` without `axis`.
+        upper: Caps on the entries, `z <= upper`, broadcast against `x`. Those of a slice must sum
+            to its radius or more.
         axis: The axis that the slices run along.
         out: Where to write the result. It may be `x`.
 
     Returns:
         A result with the shape and floating dtype of `x`. A slice that holds NaN or `+inf`, or
-        nothing but `-inf`, is all NaN.
+        too many `-inf` to reach the radius, is all NaN.
 
     Example:
         >>> import sparse_select as ss
         >>> ss.project_simplex([1.0, 0.5, -1.0])
         array([0.75, 0.25, 0.  ])
     """
+    if upper is not None:
+        return _back_end(x).with_terms(SIMPLEX, x, radius, upper, axis, out)
     return _back_end(x).by_threshold(SIMPLEX, x, radius, axis, out)
 
 
 @overload
 def project_l1_ball(
-    x: AnyArray, radius: Radius = 1.0, *, axis: int = -1, out: AnyArray | None = None
+    x: AnyArray,
+    radius: Radius = 1.0,
+    *,
+    weights: Radius | None = None,
+    axis: int = -1,
+    out: AnyArray | None = None,
 ) -> AnyArray: ...
 @overload
 def project_l1_ball(
-    x: ArrayLike, radius: Radius = 1.0, *, axis: int = -1, out: Array | None = None
+    x: ArrayLike,
+    radius: Radius = 1.0,
+    *,
+    weights: Radius | None = None,
+    axis: int = -1,
+    out: Array | None = None,
 ) -> NDArray[np.floating]: ...
-def project_l1_ball(x: Any, radius: Radius = 1.0, *, axis: int = -1, out: Any = None) -> Any:
+def project_l1_ball(
+    x: Any, radius: Radius = 1.0, *, weights: Radius | None = None, axis: int = -1, out: Any = None
+) -> Any:
     """Find the nearest `z` to each slice of `x` with `sum |z| <= radius`.
 
     Args:
         x: Any shape.
         radius: Non-negative. Broadcast to the shape of `x` without `axis`.
+        weights: Bound `sum weights * |z|` instead. Finite, non-negative and broadcast against `x`.
         axis: The axis that the slices run along.
         out: Where to write the result. It may be `x`.
 
@@ -88,6 +117,8 @@ def project_l1_ball(x: Any, radius: Radius = 1.0, *, axis: int = -1, out: Any = 
         >>> ss.project_l1_ball([3.0, -2.0, 0.5], radius=3)
         array([ 2., -1.,  0.])
     """
+    if weights is not None:
+        return _back_end(x).with_terms(L1_BALL, x, radius, weights, axis, out)
     return _back_end(x).by_threshold(L1_BALL, x, radius, axis, out)
 
 

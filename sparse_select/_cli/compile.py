@@ -8,6 +8,7 @@ import click
 import numpy as np
 from tqdm import tqdm
 
+from sparse_select_kernels.cpu.projections import gradients
 from sparse_select_kernels.cpu.runtime import cache
 from sparse_select_kernels.records import Array
 
@@ -50,7 +51,15 @@ def _projections(dtype: type[np.floating]) -> None:
     x = np.ones((2, 200), dtype)
     projections.project_simplex(x)
     projections.project_simplex(x[:, :3])
+    projections.project_simplex(x, upper=1)
     projections.project_l1inf_ball(x)
+    projections.project_max_heap(x)
+    gradients.threshold_gradients(0, 0, x, x, x, x, np.empty(0), 0)
+    gradients.l1inf_gradients(
+        0, 0, x[None], x[None], x[None], x[None], np.empty(0), np.empty((0, 3))
+    )
+    gradients.gradients_with_terms(0, 0, x, x, x, x, np.empty(0), 0, x)
+    gradients.heap_gradients(x, x, np.empty(x.shape, np.int64), x, np.empty((0, 2)))
     label_heap_blocks(
         projections.project_max_heap(x, Tree(np.arange(200) - 1)),
         "chain",

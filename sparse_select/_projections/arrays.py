@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparse_select_kernels.constants import CLIP, SIMPLEX
+from sparse_select_kernels.constants import CAP_SLACK, CLIP, SIMPLEX
 from sparse_select_kernels.records import Array
 
-from .._devices import is_on_gpu
+from .._devices import is_on_gpu, on_host
 from .._tree import Tree, as_tree
 from .slices import LAST_TWO_AXES, Slices
 
@@ -25,6 +25,21 @@ def by_threshold(kind: int, x: ArrayLike, radius: ArrayLike, axis: int, out: Arr
     slices = _slices(x, axis)
     radii = slices.one_each(radius, "step" if kind == CLIP else "radius", finite=kind == SIMPLEX)
     return slices.apply(slices.schedule.by_threshold, radii, kind, out=out)
+
+
+def with_terms(
+    kind: int, x: ArrayLike, radius: ArrayLike, terms: ArrayLike, axis: int, out: Array | None
+) -> Array:
+    """`terms` are the simplex's caps, or the l1 ball's weights."""
+    slices, name = _slices(x, axis), "upper" if kind == SIMPLEX else "weights"
+    radii = slices.one_each(radius, "radius", finite=kind == SIMPLEX)
+    lines = slices.one_line_each(terms, name, finite=kind != SIMPLEX)
+    if kind == SIMPLEX and lines.size:
+        room, wanted = on_host(lines.sum(axis=1)), on_host(radii)
+        if (is_short := room < (1 - CAP_SLACK) * wanted).any():
+            room, wanted = (part[is_short][0] for part in np.broadcast_arrays(room, wanted))
+            raise ValueError(f"upper sums to {room:g} along a slice, but its radius is {wanted:g}")
+    return slices.apply(slices.with_terms, radii, lines, kind, out=out)
 
 
 def onto_l1inf_ball(x: ArrayLike, radius: ArrayLike, out: Array | None) -> Array:

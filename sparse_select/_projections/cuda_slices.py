@@ -41,6 +41,15 @@ class DeviceSlices(Slices):
                     return radii
         return super().one_each(value, name, finite=finite)
 
+    def _entries(self, value: ArrayLike, name: str, finite: bool) -> Any:
+        if isinstance(value, cupy.ndarray) and value.size:
+            with self._x.device:
+                if require_real(value, name).min() >= 0 and not (
+                    finite and value.max() == math.inf
+                ):
+                    return value
+        return super()._entries(value, name, finite)
+
     def onto_max_heaps(self, source: Any, target: Any, tree: Tree) -> None:
         max_heap.onto_max_heaps(source, target, _forest_of(tree))
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sparse_select_kernels.cpu.projections import heap_blocks, schedule
 from sparse_select_kernels.records import Array
 
-from .._common.checks import non_negative, real_array
+from .._common.checks import non_negative, read_only, real_array
 from .._tree import Tree
 
 _NATIVE = np.dtype(np.float64), np.dtype(np.float32)
@@ -46,14 +46,17 @@ class Slices:
             outer, inner = shape[:axis], shape[axis + 1 :]
             self._batch_shape = outer + inner
             self._view = math.prod(outer), shape[axis], math.prod(inner)
-        self.length = self._view[1]
+        self.length, self._axis = self._view[1], axis
 
     @staticmethod
     def _checked(x: Any) -> Array:
         return real_array(x, "x")
 
     def onto_max_heaps(self, source: Array, target: Array, tree: Tree) -> None:
-        schedule.onto_max_heaps(source, target, tree.parents, tree.leaves_first, tree.is_chain)
+        if tree.is_binary:
+            schedule.onto_binary_heaps(source, target)
+        else:
+            schedule.onto_max_heaps(source, target, tree.parents, tree.leaves_first, tree.is_chain)
 
     def label_blocks(self, z: Array, labels: Array, tree: Tree) -> None:
         heap_blocks.label_blocks(z, labels, tree.parents, tree.leaves_first)
@@ -64,6 +67,44 @@ class Slices:
             return np.array([value], float)
         shape = self._batch_shape if real_array(value, name).ndim else ()
         return non_negative(value, name, shape, finite=finite).reshape(-1)
+
+    def one_line_each(self, value: ArrayLike, name: str, *, finite: bool) -> Array:
+        """Check what broadcasts against `x`, and return one line, or one for each slice."""
+        array = self._entries(value, name, finite)
+        if (
+            isinstance(array, np.ndarray)
+            and array.shape in ((), (self.length,))
+            and self._axis == -1
+        ):
+            return np.full((1, self.length), array, float)
+        try:
+            whole = np.broadcast_to(array, self._x.shape)
+        except ValueError:
+            raise ValueError(
+                f"{name} must broadcast to the shape of x, {self._x.shape}, but has shape "
+                f"{array.shape}"
+            ) from None
+        lines = np.moveaxis(whole, self._axis, -1)
+        if not any(lines.strides[:-1]):
+            lines = lines[(slice(1),) * (lines.ndim - 1)]
+        return lines.astype(float, order="C").reshape(math.prod(lines.shape[:-1]), self.length)
+
+    def _entries(self, value: ArrayLike, name: str, finite: bool) -> Array:
+        array = real_array(value, name)
+        if not array.ndim and 0 <= float(array) < math.inf:
+            return array
+        if array.size and not (array.min() >= 0 and (not finite or array.max() < math.inf)):
+            non_negative(array, name, array.shape, finite=finite)
+        return array
+
+    def with_terms(self, source: Array, target: Array, *arguments: Any) -> None:
+        outer, length, inner = source.shape
+        if inner == 1:
+            self.schedule.with_terms(source, target, *arguments)
+            return
+        rows = source.transpose(0, 2, 1).copy().reshape(-1, length, 1)
+        self.schedule.with_terms(read_only(rows), rows, *arguments)
+        target[...] = rows.reshape(outer, inner, length).transpose(0, 2, 1)
 
     def apply(self, project: Callable[..., None], *arguments: object, out: Array | None) -> Array:
         """Call `project(source, target, *arguments)`, and return `out` or a new array."""

@@ -20,7 +20,7 @@ def _total(values: Tensor, axis: int) -> Tensor:
 def simplex(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     inside, support = _where_positive(z, gradient), z.detach().sign()
     mean = _total(inside, axis) / _total(support, axis).clamp(min=1)
-    return inside.addcmul_(support, mean, value=-1), mean.squeeze(axis)
+    return inside.addcmul(support, mean, value=-1), mean.squeeze(axis)
 
 
 def l1_ball(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, Tensor]:
@@ -30,7 +30,32 @@ def l1_ball(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, 
     mean = torch.where(
         is_inside, 0, _total(kept * signs, axis) / _total(support, axis).clamp(min=1)
     )
-    return kept.addcmul_(signs, mean, value=-1), mean.squeeze(axis)
+    return kept.addcmul(signs, mean, value=-1), mean.squeeze(axis)
+
+
+def capped_simplex(
+    gradient: Tensor, x: Tensor, z: Tensor, upper: Tensor, axis: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Also the gradient in the caps, with the shape of `x`."""
+    z, is_capped = z.detach(), z >= upper.to(z)
+    in_x, mean = simplex(gradient, x, torch.where(is_capped, 0, z), axis)
+    is_pressed = is_capped & (x > -torch.inf)
+    return in_x, mean, torch.where(is_pressed, gradient - mean.unsqueeze(axis), 0)
+
+
+def weighted_l1_ball(
+    gradient: Tensor, x: Tensor, z: Tensor, weights: Tensor, axis: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Also the gradient in the weights w, from `|z| = |x| - t w` and `w . |z| = radius`."""
+    is_inside = _total((x - z).detach().abs(), axis) == 0
+    signs, weights = torch.where(is_inside, 0, z.detach().sign()), weights.to(z)
+    kept = torch.where(is_inside | (signs != 0) | (weights == 0), gradient, 0)
+    rates = signs * weights
+    squares = _total(rates * rates, axis)
+    squares = torch.where(squares > 0, squares, 1)
+    mean, t = _total(kept * rates, axis) / squares, _total((x - z) * rates, axis) / squares
+    in_x = kept - mean * rates
+    return in_x, mean.squeeze(axis), -signs * (t * in_x + mean * z)
 
 
 class _Clipping:
@@ -42,12 +67,12 @@ class _Clipping:
         count = _total(self._moved, axis)
         self.has_moved, self.is_zero = count > 0, _total(z.detach().abs(), axis) == 0
         self.rates = torch.where(self.has_moved & ~self.is_zero, 1 / count, 0)
-        signed = _total(_where_positive(self._moved, gradient).mul_(self._signs), axis)
+        signed = _total(_where_positive(self._moved, gradient) * self._signs, axis)
         self.mean = torch.where(self.is_zero, 0, signed * self.rates)
 
     def in_x(self, in_level: Tensor, is_gone: Tensor) -> Tensor:
         is_free = (~is_gone).to(self._moved.dtype) - self._moved
-        return _where_positive(is_free, self._gradient).addcmul_(self._signs, in_level)
+        return _where_positive(is_free, self._gradient).addcmul(self._signs, in_level)
 
 
 def clip(gradient: Tensor, x: Tensor, z: Tensor, axis: int) -> tuple[Tensor, Tensor]:

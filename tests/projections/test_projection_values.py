@@ -161,3 +161,13 @@ def test_caterpillar_of_a_million_nodes():
     level = decreasing_fit(np.r_[spine.mean(), np.sort(legs)[::-1]], weights)[0]
     result = ss.project_max_heap(np.r_[spine, legs], parents)
     assert_allclose(result, np.r_[np.full(half, level), np.minimum(legs, level)], rtol=1e-10)
+
+
+@pytest.mark.parametrize("length", [1, 2, 6, 15, 16, 17, 100, 1023, 2048, 5000])
+@pytest.mark.parametrize("trend", [-2, 0, 2])
+def test_a_binary_heap_agrees_with_the_same_tree_in_another_order(length, trend):
+    x = np.random.default_rng(length).normal(size=(3, length)) + np.linspace(0, trend, length)
+    parents = ((np.arange(length) - 1) // 2)[::-1]
+    reversed_tree = np.where(parents < 0, -1, length - 1 - parents)
+    expected = ss.project_max_heap(x[:, ::-1], reversed_tree)[:, ::-1]
+    np.testing.assert_allclose(ss.project_max_heap(x), expected, atol=1e-12)

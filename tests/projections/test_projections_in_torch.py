@@ -10,7 +10,15 @@ from sparse_select._projections import torch_operators as operators
 DEVICE = "cpu"
 PARENTS = [2, 2, -1, 0, 0, 4]
 WITH_RADIUS = [ss.project_simplex, ss.project_l1_ball, ss.prox_linf, ss.project_l1inf_ball]
+WITH_TERMS = [
+    lambda x, radius, terms, **options: ss.project_simplex(x, radius, upper=terms, **options),
+    lambda x, radius, terms, **options: ss.project_l1_ball(x, radius, weights=terms, **options),
+]
 ALL = [
+    *(
+        lambda x, project=project, **options: project(x, 1.5, 0.5, **options)
+        for project in WITH_TERMS
+    ),
     *(lambda x, project=project, **options: project(x, 1.5, **options) for project in WITH_RADIUS),
     *(
         lambda x, tree=tree, **options: ss.project_max_heap(x, tree, **options)
@@ -51,6 +59,36 @@ def test_gradients_in_x_and_the_radius(project, size, is_shared):
     radius = (size * (1 + sample(*shape).abs())).requires_grad_()
     assert torch.autograd.gradcheck(project, (x, radius))
     assert torch.autograd.gradgradcheck(project, (x, radius))
+
+
+@pytest.mark.parametrize("project", WITH_TERMS)
+@pytest.mark.parametrize(("shape", "axis"), [((), -1), ((6,), -1), ((5, 6), 0)])
+def test_gradients_in_caps_and_weights(project, shape, axis):
+    radius, terms = 1.5 + sample().abs() / 9, 0.4 + sample(*shape, seed=1).abs() / 5
+    x = sample(5, 6) * torch.logspace(0, -1, 5, device=DEVICE)[:, None]
+    inputs = [tensor.requires_grad_() for tensor in (x, radius, terms)]
+    assert torch.autograd.gradcheck(lambda *own: project(*own, axis=axis), inputs)
+    assert torch.autograd.gradgradcheck(lambda *own: project(*own, axis=axis), inputs)
+    assert torch.autograd.gradcheck(
+        lambda *own: project(*own, terms.detach(), axis=axis), inputs[:2]
+    )
+
+
+@projections
+def test_vmap_agrees_with_a_loop(project):
+    x = sample(4, 3, 6)
+    assert_close(torch.vmap(project, 1)(x), torch.stack([project(own) for own in x.unbind(1)]))
+    jacobians = [torch.autograd.functional.jacobian(project, own) for own in x]
+    assert_close(torch.vmap(torch.func.jacrev(project))(x), torch.stack(jacobians))
+    assert_close(torch.autograd.functional.jacobian(project, x[0], vectorize=True), jacobians[0])
+
+
+@pytest.mark.parametrize("project", WITH_TERMS)
+def test_vmap_over_radii_and_terms(project):
+    x, radii, terms = sample(6, 4), 1 + sample(3).abs() / 9, 0.4 + sample(3, 4).abs()
+    mapped = torch.vmap(lambda *own: project(x, *own, axis=0))(radii, terms)
+    looped = [project(x, *own, axis=0) for own in zip(radii, terms, strict=True)]
+    assert_close(mapped, torch.stack(looped))
 
 
 @pytest.mark.parametrize("project", WITH_RADIUS[:3])
@@ -97,6 +135,7 @@ def test_the_operators_describe_themselves_truly():
     x, radius = sample(6, 4).T, torch.tensor(1.0, dtype=torch.float64)
     for operator, arguments in [
         (operators.by_threshold, (x, radius, 0, -1)),
+        (operators.with_terms, (x, radius, radius, 0, -1)),
         (operators.onto_l1inf_ball, (x, radius)),
         (operators.onto_max_heap, (x, torch.tensor(PARENTS), "", -1)),
         (operators.heap_blocks, (x, None, "chain")),

@@ -30,6 +30,7 @@ from .threshold import (
 
 _ROUGH_ROUNDS, _ROUGH_CHANGE, _SAMPLE_EVERY = 30, 1e-3, 16
 _ROUGH, _FIRST_EXACT, _EXACT = range(3)
+_MASS, _DEPTH, _COUNT, _REACH, _NEXT, _PIECE = range(6)
 
 
 class _Rows(NamedTuple):
@@ -40,6 +41,7 @@ class _Rows(NamedTuple):
     levels: Array
     counts: Array
     rates: Array  # How fast each level falls; 0 once it has reached 0.
+    pieces: Array  # For each row, `_PIECE` numbers: where its last tangent is exact.
     step: Array  # The last change of the mass.
     block_tops: Array
     thread: Thread
@@ -50,7 +52,7 @@ class _Rows(NamedTuple):
 
 
 def scratch_size(count: int, length: int) -> int:
-    return count * (5 + tops_size(length)) + 1
+    return count * (5 + _PIECE + tops_size(length)) + 1
 
 
 @kernel
@@ -69,7 +71,8 @@ def project_l1inf_balls(
     n, thread = x.shape[1], Thread(rank, size, signals)
     rows = _Rows(
         scratch[:n], scratch[n : 2 * n], scratch[2 * n : 3 * n], scratch[3 * n : 4 * n],
-        scratch[4 * n : 5 * n], scratch[5 * n :], scratch[5 * n + 1 :],
+        scratch[4 * n : 5 * n], scratch[5 * n :], scratch[(5 + _PIECE) * n :],
+        scratch[(5 + _PIECE) * n + 1 :],
         thread, n * rank // size, n * (rank + 1) // size,
         Thread(0, 1, signals), np.empty(PARTS * (x.shape[2] // CHUNK + 1)),
     )  # fmt: skip
@@ -93,6 +96,7 @@ def _project(x: Array, out: Array, index: int, radius: float, rows: _Rows) -> No
                 rows.alone, x, _run(x, index, row), scale, rows.block_tops, rows.parts
             )
             rows.tops[row], rows.norms[row], rows.levels[row] = found[0], found[1], found[0] * scale
+            rows.pieces[_PIECE * row + _COUNT] = math.nan
         barrier(rows.thread)
         top = norm = 0.0
         for row_top in rows.tops:
@@ -123,10 +127,15 @@ def _linearise_rows(
         # A tangent reaches 0 before its level does, so the norm decides which rows are gone.
         rows.levels[row] = rows.rates[row] = 0.0
         if rows.norms[row] > mass or rows.norms[row] == heaviest:
-            depth, count = newton_search(
-                rows.alone, x, _run(x, index, row), rows.block_tops, rows.parts,
-                top, scale, mass, guess, math.inf, 1 if stage == _ROUGH else UNLIMITED, 1,
-            )  # fmt: skip
+            piece = rows.pieces[_PIECE * row :]
+            count = piece[_COUNT]
+            depth = piece[_DEPTH] + (mass - piece[_MASS]) / count
+            if not (piece[_REACH] <= depth < piece[_NEXT] and 2 * mass >= piece[_MASS]):
+                depth, count, piece[_REACH], piece[_NEXT] = newton_search(
+                    rows.alone, x, _run(x, index, row), rows.block_tops, rows.parts, top, scale,
+                    mass, guess, math.inf, 1 if stage == _ROUGH else UNLIMITED, 1, True,
+                )  # fmt: skip
+                piece[_MASS], piece[_DEPTH], piece[_COUNT] = mass, depth, count
             level = top * scale - depth
             rows.levels[row] = level if stage == _ROUGH else max(level, 0.0)
             rows.rates[row] = 1.0 / count

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...constants import SIMPLEX
 from ...records import Array
-from ..runtime.access import load_spaced, load_wide, prefetch, store, store_spaced
+from ..runtime.access import load_padded, load_wide, prefetch, store, store_some
 from ..runtime.jit import hot_kernel, inlined
 from ..runtime.simd import (
     WHOLE,
@@ -19,6 +19,7 @@ from ..runtime.simd import (
 )
 from .shrink import apply_threshold, height_bits
 from .threshold import DENSE, HUGE, SHRINK, add_gaps
+from .tiles import rows_from_tile, rows_into_tile
 
 _SHORT_SUM = 128 * WIDE_LANES
 _BLOCK, _FEW, _ROWS_AHEAD = 16, 4, 8
@@ -101,37 +102,33 @@ def tile_width(length: int, inner: int) -> int:
 def project_lanes(
     x: Array, out: Array, start: int, stop: int, radii: Array, kind: int, width: int, scratch: Array
 ) -> None:
-    """`scratch` holds `length * (width + 1)` values and a vector more."""
+    """`scratch` holds `room * (width + 1)` values, where the room is a slice's `tile_length`."""
     length, inner = x.shape[1], x.shape[2]
     span, guess = length * WIDE_LANES, splat_wide(np.inf)
-    tile, tops = scratch[: length * width], scratch[length * width :]
+    tile, tops = scratch, scratch[scratch.size // (width + 1) * width :]
     while start < stop:
         count, origin = min(width, stop - start), start * length
         if inner == 1:
-            for k in range(length):
-                prefetch(x, origin + 2 * span + k * WIDE_LANES)
-                prefetch(out, origin + span + k * WIDE_LANES)
-                store(tile, k * WIDE_LANES, load_spaced(x, origin + k, count, length))
+            rows_into_tile(x, origin, count, length, tile)
         else:
             outer, column = divmod(start, inner)
             count, origin = min(count, inner - column), outer * length * inner + column
             for k in range(length):
                 for lane in range(0, count, WIDE_LANES):
                     prefetch(x, origin + (k + _ROWS_AHEAD) * inner + lane)
-                    values = load_spaced(x, origin + k * inner + lane, count - lane, 1)
+                    values = load_padded(x, origin + k * inner + lane, count - lane, 0.0)
                     store(tile, lane * length + k * WIDE_LANES, values)
         for lane in range(0, count, WIDE_LANES):
             radius, first = splat_wide(radii[0]), lane * length
             if radii.size > 1:
-                radius = load_spaced(radii, start + lane, count - lane, 1)
+                radius = load_padded(radii, start + lane, count - lane, 0.0)
             guess = _project_lanes(kind, tile, tops, first, first + span, radius, guess)
         if inner == 1:
-            for k in range(length):
-                store_spaced(out, origin + k, count, length, load_wide(tile, k * WIDE_LANES))
+            rows_from_tile(tile, out, origin, count, length)
         else:
             for k in range(length):
                 for lane in range(0, count, WIDE_LANES):
                     prefetch(out, origin + (k + _ROWS_AHEAD) * inner + lane)
                     values = load_wide(tile, lane * length + k * WIDE_LANES)
-                    store_spaced(out, origin + k * inner + lane, count - lane, 1, values)
+                    store_some(out, origin + k * inner + lane, count - lane, values)
         start += count

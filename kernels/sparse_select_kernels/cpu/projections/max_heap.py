@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...records import Array
-from ..runtime.jit import hot_kernel, hot_subroutine
+from ..runtime.jit import hot_kernel, hot_subroutine, inlined
 from .pairing_heap import EMPTY, meld, remove_top
 from .threshold import HUGE, SHRINK
 
@@ -71,6 +71,19 @@ def _pool_chain(values: Array, sizes: Array, length: int) -> None:
         length -= sizes[block]
 
 
+@inlined
+def read_slice(x: Array, outer: int, inner: int, values: Array) -> float:
+    """Fill `values`, and return the factor that restores them: NaN unless all are finite."""
+    large, scale = 0, 1.0
+    for node in range(x.shape[1]):
+        values[node] = x[outer, node, inner]
+        large += not abs(values[node]) <= HUGE
+    for node in range(x.shape[1] if large else 0):
+        values[node] *= SHRINK
+        scale = scale if np.isnan(scale) else 1 / SHRINK if np.isfinite(values[node]) else np.nan
+    return scale
+
+
 @hot_kernel
 def project_max_heaps(
     x: Array,
@@ -91,13 +104,9 @@ def project_max_heaps(
     blocks = _Blocks(means, links[3], links[0], links[1], links[2])
     for index in range(start, stop):
         outer, inner = divmod(index, x.shape[2])
-        large, scale = 0, 1.0
+        scale = read_slice(x, outer, inner, means)
         for node in range(length):
-            means[node], links[0, node] = x[outer, node, inner], EMPTY
-            large += not abs(means[node]) <= HUGE
-        for node in range(length if large else 0):
-            means[node] *= SHRINK
-            scale = scale if np.isnan(scale) else 1 / SHRINK if np.isfinite(means[node]) else np.nan
+            links[0, node] = EMPTY
         if is_chain and not np.isnan(scale):
             _pool_chain(means, blocks.sizes, length)
         elif not np.isnan(scale):

@@ -9,10 +9,12 @@ from ...records import Array
 from ..runtime.simd import WIDE_LANES
 from ..runtime.team import SLOTS, Thread
 from ..runtime.threads import map_in_order, run_team, thread_count
-from . import l1inf_ball, rows
+from . import bounded, l1inf_ball, rows
+from .binary_heap import TILE_NODES, project_binary_heaps
 from .lanes import project_lanes, tile_width
 from .max_heap import project_max_heaps
 from .threshold import CHUNK
+from .tiles import tile_length
 
 # Cuts do not depend on the threads, so results do not. Ctrl-C is seen between calls.
 _ENTRIES_PER_CALL = 2**18
@@ -23,7 +25,7 @@ _NO_SIGNALS = np.zeros(SLOTS + 1, np.int64)
 _SMALL_SCRATCH = rows.scratch_size(CHUNK)
 
 
-def _for_slices(run: Callable[[int, int], Any], count: int, length: int, multiple: int = 1) -> None:
+def for_slices(run: Callable[[int, int], Any], count: int, length: int, multiple: int = 1) -> None:
     """Call `run(start, stop)` on ranges that cover `count` slices."""
     step = (_ENTRIES_PER_CALL // (length * multiple) + 1) * multiple
     if count <= step:
@@ -56,10 +58,10 @@ def _in_lanes(x: Array, out: Array, radii: Array, kind: int) -> None:
     width = tile_width(length, inner)
 
     def run(start: int, stop: int) -> None:
-        scratch = np.empty(length * (width + 1) + WIDE_LANES)
+        scratch = np.empty(tile_length(length) * (width + 1))
         project_lanes(x, out, start, stop, radii, kind, width, scratch)
 
-    _for_slices(run, outer * inner, length, width)
+    for_slices(run, outer * inner, length, width)
 
 
 def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *terms: Any) -> None:
@@ -73,14 +75,35 @@ def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *
         kernel(*thread, x, out, index, index + 1, *terms, shared)
 
     if size < _SHARED_SLICE or count >= 2 * thread_count():
-        _for_slices(run, count, size)
+        for_slices(run, count, size)
         return
     for index in range(count):
         run_team(run_together, 2 * size // _SHARED_SLICE, index, np.empty(scratch))
 
 
+def with_terms(x: Array, out: Array, radii: Array, terms: Array, kind: int) -> None:
+    """Project the rows of `x`, under the caps or weights `terms`."""
+    length = x.shape[1]
+    room = tile_length(length) * (1 if length > bounded.SHORT_ROW else WIDE_LANES)
+
+    def run(start: int, stop: int) -> None:
+        bounded.project_bounded(x, out, start, stop, radii, terms, kind, np.empty((2, room)))
+
+    for_slices(run, len(x), length, 1 if length > bounded.SHORT_ROW else WIDE_LANES)
+
+
 def onto_l1inf_balls(x: Array, out: Array, radii: Array) -> None:
     _in_teams(l1inf_ball.project_l1inf_balls, x, out, l1inf_ball.scratch_size(*x.shape[1:]), radii)
+
+
+def onto_binary_heaps(x: Array, out: Array) -> None:
+    length = x.shape[1]
+
+    def run(start: int, stop: int) -> None:
+        tile = np.empty(TILE_NODES * WIDE_LANES)
+        project_binary_heaps(x, out, start, stop, np.empty(length), tile)
+
+    for_slices(run, x.size // length, length)
 
 
 def onto_max_heaps(x: Array, out: Array, parents: Array, order: Array, is_chain: bool) -> None:
@@ -90,4 +113,4 @@ def onto_max_heaps(x: Array, out: Array, parents: Array, order: Array, is_chain:
         means, links = np.empty(length + 1), np.empty((4, length + 1), np.int32)
         project_max_heaps(x, out, start, stop, parents, order, is_chain, means, links)
 
-    _for_slices(run, x.size // length, length)
+    for_slices(run, x.size // length, length)

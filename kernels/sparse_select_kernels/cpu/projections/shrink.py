@@ -4,7 +4,7 @@ import numpy as np
 
 from ...constants import CLIP, L1_BALL, SIMPLEX
 from ...records import Array
-from ..runtime.access import clear, load_padded, load_wide, prefetch, store_spaced
+from ..runtime.access import clear, load_padded, load_wide, prefetch, store_some
 from ..runtime.jit import inlined
 from ..runtime.simd import (
     MAGNITUDE,
@@ -46,8 +46,8 @@ def _write(
     for i in range(start, stop, WIDE_LANES):
         prefetch(x, i + ahead)  # The next slice arrives while this one leaves.
         prefetch(out, i + ahead)
-        store_spaced(
-            out, i, stop - i, 1, apply_threshold(kind, load_padded(x, i, stop - i, 0.0), top, depth)
+        store_some(
+            out, i, stop - i, apply_threshold(kind, load_padded(x, i, stop - i, 0.0), top, depth)
         )
 
 

@@ -22,6 +22,7 @@ from ..runtime.simd import (
     masked_bits,
     maximum,
     minimum,
+    smallest,
     splat_wide,
     total,
     where,
@@ -138,8 +139,11 @@ def newton_search(
     limit: float,
     passes: int,
     every: int,
-) -> tuple[float, float]:
-    """The root, and how many entries are within it, from a guess `depth` and a true `limit`.
+    finds_next: bool,
+) -> tuple[float, float, float, float]:
+    """The root, from a guess `depth` and a true `limit`, and the piece of the sum that it is from.
+
+    That is the count of entries, their widest gap, and, with `finds_next`, the narrowest other gap.
 
     `mass` and the depths are `scale` times their true size. Blocks that `tops` rules out are not
     read, nor, for a sample, all but one in `every`.
@@ -148,26 +152,34 @@ def newton_search(
     while True:
         for chunk in range(first, last):
             gaps = count = widest = splat_wide(0.0)
+            beyond = splat_wide(np.inf)
             start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, run.length)
             place = run.tops_start + (start // run.block * WIDE_LANES if chunk else 0)
             while start < end:
-                if run.tops_start < 0 or bits(
-                    top * scale - load_wide(tops, place) * scale <= depth
-                ):
+                nearest = splat_wide(-np.inf)
+                if run.tops_start >= 0:
+                    nearest = top * scale - load_wide(tops, place) * scale
+                if bits(nearest <= depth):
                     block_gaps = splat_wide(0.0)  # Short sums, or rounding adds up over ties.
                     for i in range(start, min(start + run.block, end), WIDE_LANES):
                         value = load_padded(x, run.start + i, end - i, np.nan)
                         gap = top * scale - masked_bits(value, run.height_bits) * scale
                         block_gaps, count, widest = add_gaps(gap, depth, block_gaps, count, widest)
+                        if finds_next:
+                            beyond = minimum(where(gap > depth, gap, np.inf), beyond)
                     gaps += block_gaps
+                elif finds_next:
+                    beyond = minimum(nearest, beyond)
                 start, place = start + every * run.block, place + every * WIDE_LANES
             parts[PARTS * chunk], parts[PARTS * chunk + 1] = total(gaps), total(count)
             parts[PARTS * chunk + 2] = largest(widest)
-        gap_sum, within, reach, _ = _combined(thread, parts, run.length)
+            if finds_next:
+                parts[PARTS * chunk + 3] = -smallest(beyond)
+        gap_sum, within, reach, following = _combined(thread, parts, run.length)
         guess, passes = depth, passes - 1
         depth = limit = min((mass + gap_sum) / within, limit)
         if reach <= depth <= guess or not passes:
-            return depth, within
+            return depth, within, reach, -following
 
 
 @inlined
@@ -193,8 +205,8 @@ def find_depth(
     if not guess > 0:
         maxima = Run(run.tops_start, tops_size(run.length), WHOLE, run.block, -1)
         guess, within = newton_search(
-            thread, tops, maxima, tops, parts, top, scale, mass, mass, mass, UNLIMITED, 1
-        )
+            thread, tops, maxima, tops, parts, top, scale, mass, mass, mass, UNLIMITED, 1, False
+        )[:2]
         # Zeros that pad a last block of magnitudes are no entries, so they prove nothing.
         limit = guess if run.height_bits == WHOLE or guess < top * scale else mass
         if limit == guess < top * scale - left_out * scale:
@@ -202,9 +214,21 @@ def find_depth(
         if 2 * within > maxima.length and run.length >= _SAMPLE_EVERY * run.block:
             share = mass / _SAMPLE_EVERY
             guess = newton_search(
-                thread, x, run, tops, parts, top, scale, share, guess, guess, 6, _SAMPLE_EVERY
+                thread,
+                x,
+                run,
+                tops,
+                parts,
+                top,
+                scale,
+                share,
+                guess,
+                guess,
+                6,
+                _SAMPLE_EVERY,
+                False,
             )[0]
     depth, within = newton_search(
-        thread, x, run, tops, parts, top, scale, mass, min(guess, limit), limit, UNLIMITED, 1
-    )
+        thread, x, run, tops, parts, top, scale, mass, min(guess, limit), limit, UNLIMITED, 1, False
+    )[:2]
     return depth / scale, within

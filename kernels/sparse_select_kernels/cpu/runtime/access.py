@@ -70,6 +70,9 @@ def gather(typing: Any, array: Any, indices: Any, start: Any) -> Any:
     return Vector(LANES)(array, indices, types.int64), generate
 
 
+_NEIGHBOURS = INDEX(1)  # A stride that is known while compiling.
+
+
 class _Run:
     """Entries of a float32 or float64 array, `stride` apart, of which only `count` exist."""
 
@@ -111,6 +114,18 @@ class _Run:
     def _entry(self, lane: Any) -> Any:
         return self._builder.gep(self._first, [self._builder.mul(lane, self._stride)])
 
+    def _mask(self) -> Any:
+        lanes = ir.Constant(ir.VectorType(INDEX, self._lanes), list(range(self._lanes)))
+        return self._builder.icmp_signed(
+            "<", lanes, spread(self._builder, self._count, self._lanes)
+        )
+
+    def _masked(self, verb: str, result: Any, *arguments: Any) -> Any:
+        name = f"llvm.masked.{verb}.v{self._lanes}f{64 if self._stored == self._wide else 32}.p0"
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, name)
+        return self._builder.call(function, arguments)
+
     def _copy(self, vector: Any, is_load: bool) -> None:
         builder = self._builder
         lanes = builder.bitcast(vector, self._stored.element.as_pointer())
@@ -133,6 +148,11 @@ class _Run:
 
         def short() -> None:
             fill = padding if is_double else builder.fptrunc(padding, self._stored.element)
+            if self._stride is _NEIGHBOURS:
+                fills = spread(builder, fill, self._lanes)
+                arguments = self._whole, LANE(4), self._mask(), fills
+                builder.store(self._masked("load", self._stored, *arguments), result)
+                return
             builder.store(spread(builder, fill, self._lanes), spare)
             self._copy(spare, is_load=True)
             builder.store(builder.load(spare), result)
@@ -152,6 +172,9 @@ class _Run:
                 builder.store(builder.extract_element(value, LANE(lane)), self._entry(INDEX(lane)))
 
         def short() -> None:
+            if self._stride is _NEIGHBOURS:
+                self._masked("store", ir.VoidType(), value, self._whole, LANE(4), self._mask())
+                return
             builder.store(value, spare)
             self._copy(spare, is_load=False)
 
@@ -167,7 +190,7 @@ def load_costs(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
             context.make_array(matrix)(context, builder, args[0]).shape, 1
         )
         start, left = builder.add(builder.mul(args[1], width), args[2]), builder.sub(width, args[2])
-        run = _Run(context, builder, matrix, args[0], LANES, start, left, INDEX(1))
+        run = _Run(context, builder, matrix, args[0], LANES, start, left, _NEIGHBOURS)
         return run.load(DOUBLE(float("inf")))
 
     return Vector(LANES)(matrix, types.int64, types.int64), generate
@@ -178,7 +201,7 @@ def load_padded(typing: Any, array: Any, start: Any, count: Any, padding: Any) -
     """A wide vector of up to `count` neighbours, and then `padding`."""
     signature = Vector(WIDE_LANES)(array, types.int64, types.int64, types.float64)
     return signature, lambda context, builder, _, args: _Run(
-        context, builder, array, args[0], WIDE_LANES, args[1], args[2], INDEX(1)
+        context, builder, array, args[0], WIDE_LANES, args[1], args[2], _NEIGHBOURS
     ).load(args[3])
 
 
@@ -198,6 +221,15 @@ def store_spaced(typing: Any, array: Any, start: Any, count: Any, stride: Any, v
     return signature, lambda context, builder, _, args: _Run(
         context, builder, array, args[0], vector.lanes, *args[1:4]
     ).store(args[4])
+
+
+@intrinsic
+def store_some(typing: Any, array: Any, start: Any, count: Any, vector: Any) -> Any:
+    """Store up to `count` lanes as neighbours, in the array's own precision."""
+    signature = types.void(array, types.int64, types.int64, vector)
+    return signature, lambda context, builder, _, args: _Run(
+        context, builder, array, args[0], vector.lanes, args[1], args[2], _NEIGHBOURS
+    ).store(args[3])
 
 
 @intrinsic

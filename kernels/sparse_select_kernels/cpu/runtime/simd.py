@@ -212,3 +212,25 @@ def square_root(typing: Any, vector: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
     return vector(vector), generate
+
+
+def _transpose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    lines = cgutils.unpack_tuple(builder, args[0])
+    count, size = len(lines), 1
+    while size < count:  # Swap the off-diagonal blocks of this size.
+        low = [lane if not lane & size else count + lane - size for lane in range(count)]
+        high = [lane + size if not lane & size else count + lane for lane in range(count)]
+        lines = [
+            builder.shuffle_vector(
+                lines[i & ~size], lines[i | size], _lane_order(high if i & size else low)
+            )
+            for i in range(count)
+        ]
+        size *= 2
+    return context.make_tuple(builder, signature.return_type, lines)
+
+
+@intrinsic
+def transposed(typing: Any, vectors: Any) -> Any:
+    """The transpose of a tuple with as many vectors as each has lanes."""
+    return vectors(vectors), _transpose

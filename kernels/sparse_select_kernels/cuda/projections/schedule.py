@@ -12,11 +12,13 @@ from ..launch import Kernel, blocks_for, power_of_two, processors
 from ..tuning import GRID_BLOCK, HELD_BYTES, ROWS_BLOCK, WARP
 
 _ROWS = Kernel("projections/rows.cu", "project_rows")
+_BOUNDED = Kernel("projections/bounded.cu", "project_bounded")
 _LONG_ROWS = GridKernel("projections/long_rows.cu", "project_long_rows")
 _L1INF_BALLS = GridKernel("projections/l1inf_ball.cu", "project_l1inf_balls")
 _LARGEST_BLOCK = 1024
 _PACKET_BYTES, _SECTOR_BYTES = 16, 32
 _LEAST_ITEMS = 4
+_ITEMS_WITH_TERMS, _WIDEST_WITH_TERMS = 8, 512
 
 
 def _radii(radii: Any) -> tuple[Any, float]:
@@ -65,6 +67,18 @@ def by_threshold(x: DeviceArray, out: DeviceArray, radii: Any, kind: int) -> Non
         packed = x.transpose(0, 2, 1).copy().reshape(-1, length, 1)
         by_threshold(packed, packed, radii, kind)
         cupy.copyto(out, packed.reshape(outer, inner, length).transpose(0, 2, 1))
+
+
+def with_terms(x: DeviceArray, out: DeviceArray, radii: Any, terms: Any, kind: int) -> None:
+    """Project the rows of `x`, under the caps or weights `terms`."""
+    count, length, _ = x.shape
+    width = min(power_of_two(length / _ITEMS_WITH_TERMS), _WIDEST_WITH_TERMS)
+    threads = width if width > WARP else ROWS_BLOCK
+    _BOUNDED(
+        blocks_for(count * width, threads), threads,
+        x, out, count, length, *_radii(radii), terms, length if len(terms) > 1 else 0,
+        of=(x.dtype, width, kind != SIMPLEX),
+    )  # fmt: skip
 
 
 def _cut(rows: int, length: int, items: int, width: int) -> tuple[tuple[int, ...], int, int, int]:
