@@ -5,19 +5,23 @@ SANITIZE := compute-sanitizer --error-exitcode 1 --tool
 OLDEST_NUMBA_TESTS := tests/solvers/test_kernels.py tests/solvers/test_sources.py \
 	tests/projections/test_projection_values.py
 
-.PHONY: demo test bench gpu
+.PHONY: demo test docs bench gpu
 
 demo: $(VENV)/.core
 	$(BIN)/sparse-select demo
 
-test: $(VENV)/.test
+test: docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 	PYTHONPATH=$(VENV)/oldest $(BIN)/pytest $(OLDEST_NUMBA_TESTS)
 
-# DATA names a folder of published instances; docs/benchmarks.md gives its layout.
+# Any warning, such as that of a broken link, fails the build.
+docs: $(VENV)/.test
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
+
+# DATA names a folder of published instances; docs/benchmarks/index.md gives its layout.
 bench: $(VENV)/.test
 	$(BIN)/python -m pip install --quiet cvxpylayers faiss-cpu k-means-constrained onebatch \
 		pbp-pmedian pyproximal rdkit

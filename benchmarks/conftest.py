@@ -17,12 +17,12 @@ import pytest  # noqa: E402
 
 import sparse_select as ss  # noqa: E402
 
+from .pages import PAGES, write_pages  # noqa: E402
 from .plots import draw_all  # noqa: E402
 from .scoreboard import Scoreboard  # noqa: E402
 
 collect_ignore = ["gpu"]  # A program of its own, which needs CuPy.
 _SCOREBOARD = Scoreboard()
-_DOCS = Path(__file__).parent.parent / "docs"
 
 
 def pytest_addoption(parser):
@@ -85,6 +85,5 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line(f"\n{title}\n\n{table}")
     terminalreporter.write_line("\n".join(_SCOREBOARD.notes))
     if config.getoption("--write-docs"):
-        for page in _DOCS.glob("*benchmarks.md"):
-            _SCOREBOARD.write_into(page)
-        draw_all(_SCOREBOARD, _DOCS / "plots")
+        write_pages(_SCOREBOARD.tables())
+        draw_all(_SCOREBOARD, PAGES / "plots")

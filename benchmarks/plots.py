@@ -1,5 +1,6 @@
-"""The plots of docs/benchmarks.md, from whichever results a run has."""
+"""The plots of docs/benchmarks/, from whichever results a run has."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,25 @@ def _scale(figure: Figure, results: Scoreboard) -> None:
         axes.set(title=f"k = {k:,} of 100,000 points", xlabel="seconds", ylim=(-0.1, 100))
     figure.axes[0].set(ylabel="cost above the best found, %")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
+def draw_table(cases: list[str], columns: dict[str, list[str]], unit: str, path: Path) -> None:
+    """A dot for the number that starts each cell, other than percentages."""
+    figure = Figure(figsize=(8, 1 + 0.17 * len(cases)), layout="constrained")
+    axes = figure.subplots()
+    for heading, cells in columns.items():
+        found = [re.match(r"[\d,.e+-]+(?= |$)", cell) for cell in cells]
+        if any(found):
+            numbers = [float(own[0].replace(",", "")) if own else None for own in found]
+            axes.semilogx(numbers, range(len(cases)), "o", markersize=4, label=heading)
+    if unit == "ratio":
+        axes.axvline(1, color="grey")
+    else:
+        figure.legend(loc="outside right upper", fontsize="small")
+    axes.set_yticks(range(len(cases)), cases, fontsize="x-small")
+    axes.set(xlabel=unit, ylim=(len(cases), -1))
+    axes.grid(alpha=0.3)
+    save_figure(figure, path)
 
 
 def draw_all(results: Scoreboard, folder: Path) -> None:

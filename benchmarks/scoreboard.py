@@ -1,20 +1,15 @@
-"""Collect results, and write them as Markdown tables, on the terminal or into the docs.
+"""Collect results, and lay them out as Markdown tables.
 
 A ratio is the best other time over the first method's. A method in brackets is only a yardstick.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from sparse_select._common.files import atomic_writer
-
 Entry = tuple[float, float | None]  # Time and gap.
 Line = dict[str, Any]
-_BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 class Scoreboard:
@@ -28,16 +23,6 @@ class Scoreboard:
     def tables(self) -> dict[str, str]:
         tables = {title: _race_table(cases) for title, cases in self.races.items()}
         return tables | {title: "\n".join(markdown(lines)) for title, lines in self.lines.items()}
-
-    def write_into(self, page: Path) -> None:
-        """Replace each marked table of `page` that this run measured."""
-        tables, text = self.tables(), page.read_text("utf-8")
-
-        def renewed(block: re.Match[str]) -> str:
-            return f"{block[1]}{tables[block[2]]}\n{block[3]}" if block[2] in tables else block[0]
-
-        with atomic_writer(page) as file:
-            file.write(_BLOCK.sub(renewed, text).encode())
 
 
 def ratio(entries: dict[str, Entry]) -> float | None:

@@ -94,28 +94,28 @@ def test_select_and_pythons_share(tabulate, monkeypatch, kind):
     tabulate("batch overheads", line | {"Python, microseconds a problem": 1e6 * python})
 
 
-def cvxpy_layer():
+def cvxpy_layer(solver):
     """It returns the solution, from which the same value follows."""
     layers, cp = pytest.importorskip("cvxpylayers.torch"), pytest.importorskip("cvxpy")
     given, z, y = cp.Parameter((ROWS, WIDTH)), cp.Variable((ROWS, WIDTH)), cp.Variable(ROWS)
     objective = cp.Minimize(cp.sum(cp.multiply(given, z)) + 2 * cp.sum(y))
     problem = cp.Problem(objective, [z >= 0, cp.sum(z, axis=0) == 1, z <= y[:, None]])
-    layer = layers.CvxpyLayer(problem, [given], [z, y])
+    layer = layers.CvxpyLayer(problem, [given], [z, y], solver=solver)
+    options = {"eps": TOL, "n_jobs_forward": 1, "n_jobs_backward": 1}
 
     def value(costs):
-        options = {"eps": TOL, "n_jobs_forward": 1, "n_jobs_backward": 1}
-        shares, levels = layer(costs, solver_args=options)
+        shares, levels = layer(costs, solver_args=options if solver == "DIFFCP" else None)
         return (costs * shares).sum((1, 2)) + 2 * levels.sum(1)
 
     return value
 
 
-@pytest.mark.parametrize("method", ["sparse-select", "cvxpylayers"])
+@pytest.mark.parametrize("method", ["sparse-select", "MOREAU", "DIFFCP"])
 @pytest.mark.parametrize("kind", ["learners", "uniform"])
 def test_relaxed_cost(race, kind, method):
     torch.set_num_threads(1)
     costs, is_ours = torch.tensor(batch(kind), requires_grad=True), method == "sparse-select"
-    value = partial(ss.relaxed_cost, penalty=2.0, tol=TOL) if is_ours else cvxpy_layer()
+    value = partial(ss.relaxed_cost, penalty=2.0, tol=TOL) if is_ours else cvxpy_layer(method)
     best = ss.solve_penalized(batch(kind), 2.0, tol=1e-9).objectives
 
     def run():

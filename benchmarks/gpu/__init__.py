@@ -1,1 +1,1 @@
-"""GPU benchmarks: `python -m benchmarks.gpu`. docs/gpu.md has the method and the figures."""
+"""GPU benchmarks: `python -m benchmarks.gpu`. docs/benchmarks/gpu.md has the figures."""

@@ -1,4 +1,4 @@
-"""The records that the solvers exchange with both back ends. docs/architecture.md has the terms."""
+"""The records that the solvers exchange with both back ends. docs/mathematics.md has the terms."""
 
 from typing import Any, NamedTuple
 

@@ -13,6 +13,7 @@ from .._common.checks import read_only
 from .._results import Selection, Solution
 
 Item = TypeVar("Item", Solution, Selection)
+_FORMAT = 1
 
 
 class Compiled(ABC, Generic[Item]):
@@ -63,7 +64,7 @@ class _Results(Sequence[Item]):
         return isinstance(other, list | _Results) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (dict(enumerate(self)),)
+        return _open_results, (_FORMAT, type(self), list(self))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._count} problems, gap={self.gaps.max(initial=0):.1e})"
@@ -131,6 +132,13 @@ class Selections(_Results[Selection]):
     def indices(self) -> Array:
         """Problems x k. It needs the same number of chosen rows in each problem."""
         return self._row_values("indices")
+
+
+def _open_results(version: int, kind: type[_Results[Item]], items: list[Item]) -> _Results[Item]:
+    """Users' pickles name this function."""
+    if version > _FORMAT:
+        raise ValueError(f"these results have format {version}; upgrade sparse-select to open them")
+    return kind(dict(enumerate(items)))
 
 
 def from_main_loop(results: _Results[Item]) -> list[Item]:

@@ -3,7 +3,7 @@
 A generation runs a few chains at different temperatures, from random roundings of the relaxation
 and from the best subset. Where two results differ in separate regions, a crossover takes the better
 side of each: the partition crossover of Whitley, Hains and Howe, "Tunneling between optima" (2009).
-docs/selection-benchmarks.md measures what each stage earns.
+docs/benchmarks/selection.md measures what each stage earns.
 """
 
 import numpy as np
