@@ -37,7 +37,8 @@ class Iterate(NamedTuple):
     cost: Array  # Excess costs.
     state: Array
     anchor: Array
-    point: Array  # What the column step projects, for one vector of columns.
+    point: Array  # What the column step projects.
+    thresholds: Array
     cap: Array
     prices: Array
     levels: Array  # Under the 2-norm, the factors of the row step.
@@ -56,7 +57,7 @@ def start_iterate(tiny: Tiny, dearest_penalty: float) -> Iterate:
     count, terms, budget = tiny.rows.size, tiny.terms, tiny.row_terms.budget
     pairs, padded = count * tiny.stride, -(-count // WIDE_LANES) * WIDE_LANES
     it = Iterate(
-        np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(count * WIDE_LANES),
+        np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(tiny.stride),
         np.empty(tiny.stride), np.empty(tiny.stride), np.empty(count), np.empty(count),
         np.empty(count), np.zeros(padded), np.zeros(padded),
         np.ones(padded), budget, np.zeros(_SCALARS),
@@ -148,36 +149,49 @@ def _restart(tiny: Tiny, it: Iterate) -> None:
 
 
 @inlined
-def _column_step_and_advance(tiny: Tiny, it: Iterate, length: float, pull: float) -> float:
-    """Returns the residual."""
-    rho, count, squares = it.scalars[_RHO], it.levels.size, splat_wide(0.0)
-    inverse_rho = 1 / rho
+def _column_step(tiny: Tiny, it: Iterate) -> None:
+    """Two Newton steps for each column: the first lands at or below the root, the second climbs.
+
+    Each has a loop of its own, so that the divisions of neighbouring vectors overlap.
+    """
+    inverse_rho = 1 / it.scalars[_RHO]
     for j in range(0, tiny.stride, WIDE_LANES):
         threshold, top = -inverse_rho * load_wide(it.prices, j), splat_wide(-np.inf)
         mass = above = splat_wide(0.0)
-        for i in range(count):
-            state = load_wide(it.state, i * tiny.stride + j)
+        for i in range(it.levels.size):
+            pair = i * tiny.stride + j
+            state = load_wide(it.state, pair)
             point = 2.0 * _row_shares(tiny, state, it.levels[i]) - state
-            point -= inverse_rho * load_wide(it.cost, i * tiny.stride + j)
-            store(it.point, i * WIDE_LANES, point)
+            point -= inverse_rho * load_wide(it.cost, pair)
+            store(it.point, pair, point)
             mass += where(point > threshold, point, 0.0)
             above += where(point > threshold, 1.0, 0.0)
             top = maximum(point, top)
-        # Two Newton steps: the first lands at or below the root, and the second climbs.
         least = maximum(top - 1.0, -inverse_rho * load_wide(it.cap, j))
-        threshold = maximum((mass - 1.0) / above, least)
+        store(it.thresholds, j, maximum((mass - 1.0) / above, least))
+    for j in range(0, tiny.stride, WIDE_LANES):
+        threshold = load_wide(it.thresholds, j)
         mass = above = splat_wide(0.0)
-        for i in range(count):
-            point = load_wide(it.point, i * WIDE_LANES)
+        for i in range(it.levels.size):
+            point = load_wide(it.point, i * tiny.stride + j)
             mass += where(point > threshold, point, 0.0)
             above += where(point > threshold, 1.0, 0.0)
         threshold = maximum((mass - 1.0) / above, threshold)
-        store(it.prices, j, -rho * threshold)
-        for i in range(count):
+        store(it.thresholds, j, threshold)
+        store(it.prices, j, -it.scalars[_RHO] * threshold)
+
+
+@inlined
+def _advance(tiny: Tiny, it: Iterate, length: float, pull: float) -> float:
+    """Returns the residual."""
+    squares = splat_wide(0.0)
+    for i in range(it.levels.size):
+        level = it.levels[i]
+        for j in range(0, tiny.stride, WIDE_LANES):
             pair = i * tiny.stride + j
             state = load_wide(it.state, pair)
-            residual = maximum(load_wide(it.point, i * WIDE_LANES) - threshold, 0.0)
-            residual -= _row_shares(tiny, state, it.levels[i])
+            residual = maximum(load_wide(it.point, pair) - load_wide(it.thresholds, j), 0.0)
+            residual -= _row_shares(tiny, state, level)
             squares += residual * residual
             state += length * residual
             store(it.state, pair, state + pull * (load_wide(it.anchor, pair) - state))
@@ -196,7 +210,8 @@ def _iterate(tiny: Tiny, it: Iterate, count: int) -> None:
             _restart(tiny, it)
         now[_RUN], now[_AGE] = now[_RUN] + 1, now[_AGE] + 1
         length, pull = step_and_pull(now[_RUN], now[_LAST_RESIDUAL])
-        residual = _column_step_and_advance(tiny, it, length, pull)
+        _column_step(tiny, it)
+        residual = _advance(tiny, it, length, pull)
         now[_RUN], now[_FIRST_RESIDUAL], now[_LAST_RESIDUAL] = after_step(
             now[_RUN], now[_AGE], now[_FIRST_RESIDUAL], now[_LAST_RESIDUAL], residual
         )
