@@ -102,9 +102,11 @@ def cvxpy_layer(solver):
     problem = cp.Problem(objective, [z >= 0, cp.sum(z, axis=0) == 1, z <= y[:, None]])
     layer = layers.CvxpyLayer(problem, [given], [z, y], solver=solver)
     options = {"eps": TOL, "n_jobs_forward": 1, "n_jobs_backward": 1}
+    if solver == "MOREAU":
+        options = {"ipm_settings": {"tol_gap_rel": TOL, "tol_feas": TOL}}
 
     def value(costs):
-        shares, levels = layer(costs, solver_args=options if solver == "DIFFCP" else None)
+        shares, levels = layer(costs, solver_args=options)
         return (costs * shares).sum((1, 2)) + 2 * levels.sum(1)
 
     return value

@@ -54,7 +54,7 @@ SOLVERS = {
 def seconds(run):
     """The median of the calls after the first: 5 or more in 0.05 s, or fewer if they are slow."""
     times = []
-    while (len(times) < 6 or sum(times[1:]) < 0.05) and sum(times[1:]) < 1 and sum(times) < 3:
+    while (len(times) < 6 or sum(times[1:]) < 0.05) and sum(times[1:]) < 1 and sum(times) < 20:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
