@@ -100,13 +100,13 @@ def cvxpy_layer(solver):
     given, z, y = cp.Parameter((ROWS, WIDTH)), cp.Variable((ROWS, WIDTH)), cp.Variable(ROWS)
     objective = cp.Minimize(cp.sum(cp.multiply(given, z)) + 2 * cp.sum(y))
     problem = cp.Problem(objective, [z >= 0, cp.sum(z, axis=0) == 1, z <= y[:, None]])
-    layer = layers.CvxpyLayer(problem, [given], [z, y], solver=solver)
     options = {"eps": TOL, "n_jobs_forward": 1, "n_jobs_backward": 1}
     if solver == "MOREAU":
         options = {"ipm_settings": {"tol_gap_rel": TOL, "tol_feas": TOL}}
+    layer = layers.CvxpyLayer(problem, [given], [z, y], solver=solver, solver_args=options)
 
     def value(costs):
-        shares, levels = layer(costs, solver_args=options)
+        shares, levels = layer(costs)
         return (costs * shares).sum((1, 2)) + 2 * levels.sum(1)
 
     return value
