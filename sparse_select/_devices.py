@@ -26,10 +26,10 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def on_host(value: Any) -> Any:
-    """`value`, or a copy of it in host memory if it is on a GPU."""
-    if not is_on_gpu(value):
-        return value
-    return value.detach().cpu() if hasattr(value, "is_cuda") else value.get()
+    """`value`, or a copy of it in host memory if it is on a GPU. A tensor loses its gradient."""
+    if hasattr(value, "is_cuda"):
+        return value.detach().cpu()
+    return value.get() if is_on_gpu(value) else value
 
 
 def _device_of(value: Any) -> Device | None:

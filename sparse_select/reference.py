@@ -12,6 +12,7 @@ import numpy as np
 from sparse_select_kernels.records import Array
 
 from ._api.arguments import Batch
+from ._api.models import models_of
 from ._common.errors import InfeasibleError
 from ._common.extras import import_extra
 from ._common.memory import require_memory
@@ -90,7 +91,9 @@ def _solve_all(
         if value is not None:
             options |= dict.fromkeys(_OPTION_NAMES[solver.upper()][keyword], value)
     batch = Batch(costs)
-    results = [_solve(model, options | (solver_options or {})) for model in batch.models(**terms)]
+    results = [
+        _solve(model, options | (solver_options or {})) for model in models_of(batch, **terms)
+    ]
     return results if batch.is_batch else results[0]
 
 

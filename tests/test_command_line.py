@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -195,3 +196,13 @@ def test_a_missing_extra_names_the_command_that_installs_it(monkeypatch):
     monkeypatch.delitem(sys.modules, "sparse_select.reference", raising=False)
     with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[cvxpy\]'"):
         __import__("sparse_select.reference")
+
+
+def test_an_impossible_request_names_the_place_and_the_options(run):
+    Path("towns.csv").write_text(
+        "name,x,y,people\nAyr,0.5,1.5,3\nBath,2.5,3.5,30\nCork,4.5,1.5,3\n"
+    )
+    status, _, errors = run("select --points towns.csv --weight people -k 2 --capacity 20")
+    assert status == 2
+    assert "'Bath' has a demand of 30" in errors
+    assert "--split or --outlier-cost" in errors

@@ -27,6 +27,11 @@ Answer = TypeVar("Answer", Solution, Selection)
 DEFAULT_MAX_ITER = 1_000_000
 
 
+def refuse_unknown(function: str, keywords: Iterable[str], known: Iterable[str]) -> None:
+    if unknown := set(keywords).difference(known):
+        raise TypeError(f"{function} got an unexpected keyword argument {min(unknown)!r}")
+
+
 def deadline_after(time_limit: float | None) -> float:
     return math.inf if time_limit is None else now() + number(time_limit, "time_limit")
 

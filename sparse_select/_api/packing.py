@@ -11,27 +11,27 @@ import numpy as np
 from sparse_select_kernels.records import Array, Packed
 
 from .._backends.cpu import CPU
+from .._batches import tuning
 from .._batches.compiled import TinyProblems
 from .._common.checks import read_only, real_array
 from .._common.memory import available_memory
 from .._costs.dense import DenseCosts
 from .._devices import import_cupy, is_on_gpu, on_host
 from .._labels import by_rows, by_targets
-from .._relaxation import tuning
 from .arguments import Batch, each
-from .model_checks import NO_BUDGET
+from .model_checks import NO_BUDGET, is_default
 
-# A batch is only packed where these keywords have their defaults.
-_DEFAULTS = {"coverage": 1, "include": (), "exclude": (), "group_min": 0, "split": False}
 _BYTES_PER_PAIR = 32
 
 
 def flat_values(value: Any, batch: Batch, places: Array, sizes: Array, ndim: int = 1) -> Array:
-    """`size ** ndim` numbers for each problem at `places`, from scalars or arrays of that shape."""
+    """Each problem's scalar, vector or square matrix, of its size in `sizes`, as one array."""
     if not isinstance(value, each):
         lines = real_array(value, "")[None]
     else:
         values = batch.own_values(value, "", places)
+        if np.ma.MaskedArray in set(map(type, values)):
+            raise TypeError("stacking would drop the masks")
         try:
             lines = real_array(values, "")
         except (ValueError, TypeError, RuntimeError):  # They differ in shape, or are on a GPU.
@@ -50,15 +50,14 @@ def flat_values(value: Any, batch: Batch, places: Array, sizes: Array, ndim: int
 
 
 def whole_numbers(value: Any) -> bool:
-    values = np.asarray(value.values if isinstance(value, each) else value)
-    return values.dtype.kind in "iu" and bool((values >= 0).all())
+    values = value.values if isinstance(value, each) else [value]
+    return all(issubclass(kind, int | np.integer) for kind in set(map(type, values)))
 
 
 def _tiny_costs(batch: Batch) -> tuple[Array, Array, Array]:
     """The places and shapes of the tiny matrices, and their costs, which may be on a GPU."""
-    if (stacked := batch.stacked) is not None:
-        places = np.arange(batch.count if stacked[0].size <= tuning.SMALL_ENTRIES else 0)
-        return places, np.tile(stacked.shape[1:], (places.size, 1)), stacked[: places.size].ravel()
+    if (stacked := batch.stacked(tuning.SMALL_ENTRIES)) is not None:
+        return np.arange(batch.count), np.tile(stacked.shape[1:], (batch.count, 1)), stacked.ravel()
     tiny = {
         place: matrix
         for place, matrix in enumerate(batch.matrices)
@@ -85,11 +84,8 @@ def pack(
     outlier_cost: Any = None,
     **others: Any,
 ) -> TinyProblems | None:
-    """The problems that the kernels may be able to solve."""
-    for name, value in others.items():
-        if type(value) is not type(default := _DEFAULTS.get(name)) or value != default:
-            return None
-    if not batch.is_batch or not batch.count:
+    """The problems that the kernels may be able to solve, if all `others` have their defaults."""
+    if not (batch.is_batch and batch.count and all(map(is_default, others, others.values()))):
         return None
     places, shapes, costs = _tiny_costs(batch)
     if not places.size or _BYTES_PER_PAIR * costs.size > available_memory():
@@ -114,7 +110,7 @@ def pack(
             budget=np.full(places.size, np.inf) if budget is NO_BUDGET else flat(budget, np.nan),
             has_two_norm=norms == 2,
             tol=flat(tol, np.nan),
-            max_iter=np.minimum(flat(max_iter, np.inf), tuning.SMALL_ITERATIONS).astype(np.int64),
+            max_iter=np.clip(flat(max_iter, np.inf), 0, tuning.SMALL_ITERATIONS).astype(np.int64),
         )
     except (ValueError, TypeError):
         return None

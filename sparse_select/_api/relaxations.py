@@ -9,6 +9,7 @@ import numpy as np
 from .._batches.compiled import solve_tiny, solve_tiny_pairwise
 from .._batches.results import Solutions
 from .._common.checks import pair_penalties
+from .._common.memory import require_memory
 from .._labels import by_rows
 from .._relaxation.jobs import Job
 from .._relaxation.pairwise import solve_pairwise_job
@@ -17,13 +18,14 @@ from .._relaxation.solve import solve_job
 from .._results import Solution
 from .arguments import Batch
 from .calls import jobs_for, with_the_rest
+from .models import models_of
 from .packing import flat_values, pack
 
 
 def _jobs(
     batch: Batch, deadline: float, *, tol: Any, max_iter: Any, warm_start: Any, **terms: Any
 ) -> list[Job]:
-    return jobs_for(batch, batch.models(**terms), deadline, tol, max_iter, warm_start)
+    return jobs_for(batch, models_of(batch, **terms), deadline, tol, max_iter, warm_start)
 
 
 def solutions_of(
@@ -60,7 +62,8 @@ def pairwise_solutions_of(
     pair_penalty, compiled = batch.matched(by_rows, pair_penalty, "pair_penalty"), None
     if tiny := pack(batch, deadline, **keywords):
         rows, pairs = np.diff(tiny.packed.row_start), None
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError, MemoryError):
+            require_memory(3 * 8 * int(rows @ rows), "the packed pair penalties")
             pairs = flat_values(pair_penalty, batch, tiny.places, rows, 2)
         compiled = None if pairs is None else solve_tiny_pairwise(tiny, progress, pairs)
     keywords["pair_penalty"] = pair_penalty

@@ -6,11 +6,11 @@ import numpy as np
 
 from sparse_select_kernels.records import Array
 
-from .._batches.compiled import CompiledSolutions
-from .._batches.results import Solutions, compiled_part, from_main_loop
+from .._batches.compiled import dense_shares
+from .._batches.results import from_main_loop
 from .._common.extras import import_extra
 from .arguments import Batch, each
-from .calls import deadline_after, solver_call, warn_if_stopped
+from .calls import deadline_after, refuse_unknown, solver_call, warn_if_stopped
 from .model_checks import NO_BUDGET
 from .relaxations import solutions_of
 from .signatures import BudgetKeywords
@@ -61,15 +61,21 @@ def relaxed_cost(
     torch = import_extra("torch", "torch")
     if not (isinstance(costs, torch.Tensor) and costs.is_floating_point()):
         raise TypeError("costs must be a torch tensor of floats; for others, use solve_budget")
+    if torch._C._are_functorch_transforms_active():
+        raise RuntimeError("relaxed_cost does not work under torch.func or vmap; pass a 3-D batch")
     if budget is None and penalty is None:
         raise TypeError("relaxed_cost needs budget or penalty, or both")
     known = BudgetKeywords.__optional_keys__ | ({"norm"} if budget is None else set())
-    if unknown := keywords.keys() - known:
-        raise TypeError(f"relaxed_cost got an unexpected keyword argument {min(unknown)!r}")
+    refuse_unknown("relaxed_cost", keywords, known)
     if isinstance(keywords.get("norm"), each):
         raise TypeError("relaxed_cost takes one norm for the whole batch")
     given = {"penalty": penalty, "weights": weights, "outlier_cost": outlier_cost}
     terms = {name: _tensor(value, costs) for name, value in given.items() if value is not None}
+    is_demand = keywords.get("capacity") is not None and keywords.get("demand") is None
+    if is_demand and "weights" in terms and terms["weights"].requires_grad:
+        raise ValueError(
+            "under capacity, weights that need a gradient cannot be the demand; pass demand"
+        )
     tol = _DOUBLE_TOL if costs.dtype == torch.float64 else DEFAULT_TOL
     keywords = {"tol": tol, "max_iter": None, "warm_start": None} | keywords
     keywords |= {name: _for_solver(value, costs) for name, value in terms.items()}
@@ -82,22 +88,19 @@ def relaxed_cost(
         return costs.sum((-2, -1))
 
     # The envelope theorem: differentiate the objective with the solution held fixed.
-    shares = _dense_shares(solutions, costs.shape)
-    z = torch.from_numpy(shares).to(costs)
-    paid = (z * costs.where(z > 0, 0)).sum(-2)
+    shares = dense_shares(solutions, costs.shape[-2:]).reshape(costs.shape)
+    z = torch.from_numpy(shares).to(costs.device, torch.promote_types(costs.dtype, torch.float32))
+    paid = (z * costs.where(z > 0, 0)).sum(-2).double()
     if (outlier := terms.get("outlier_cost")) is not None:
         coverage = _tensor(keywords.get("coverage", 1), costs)
-        unmet = (coverage - torch.from_numpy(shares.sum(-2)).to(costs.device)).to(costs)
-        unmet = unmet.where(unmet > _LEAST_UNMET, 0)
-        paid = paid + unmet * outlier.to(costs).where(outlier.isfinite(), 0)
-    value = (paid * terms.get("weights", costs.new_ones(())).to(costs)).sum(-1)
+        unmet = coverage - _tensor(shares.sum(-2), costs)
+        paid = paid + unmet * outlier.where(unmet > _LEAST_UNMET, 0)
+    value = (paid * terms.get("weights", 1)).sum(-1)
     if "penalty" in terms:
-        sizes = solutions.levels.reshape(costs.shape[:-1])
-        if keywords.get("norm") == 2:
-            sizes = np.linalg.norm(shares, axis=-1)
-        levels = torch.tensor(sizes).to(costs)
-        value = value + (levels * terms["penalty"].to(costs)).sum(-1)
-    return value
+        levels = solutions.levels.reshape(costs.shape[:-1]).copy()
+        levels = np.linalg.norm(shares, axis=-1) if keywords.get("norm") == 2 else levels
+        value = value + (_tensor(levels, costs) * terms["penalty"]).sum(-1)
+    return value.to(costs.dtype)
 
 
 def _tensor(value: Any, costs: "Tensor") -> "Tensor":
@@ -115,13 +118,3 @@ def _for_solver(value: "Tensor", costs: "Tensor") -> Array | each:
     if array.ndim == 2 and costs.ndim == 3:
         return each(array[:, 0] if array.shape[1] == 1 else array)
     return array
-
-
-def _dense_shares(solutions: Solutions, shape: tuple[int, ...]) -> Array:
-    compiled, shares = compiled_part(solutions), np.empty((len(solutions), shape[-2] * shape[-1]))
-    is_left = np.ones(len(solutions), bool)
-    if isinstance(compiled, CompiledSolutions):
-        shares[compiled.places], is_left[compiled.places] = compiled.shares(), False
-    for place in np.flatnonzero(is_left).tolist():
-        shares[place] = solutions[place].assignment.toarray().ravel()
-    return shares.reshape(shape)

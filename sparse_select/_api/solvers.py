@@ -9,7 +9,7 @@ import numpy as np
 from .._batches.results import Solutions, from_main_loop
 from .._results import Solution
 from .arguments import Batch, each
-from .calls import DEFAULT_MAX_ITER, deadline_after, solver_call, warn_if_stopped
+from .calls import DEFAULT_MAX_ITER, deadline_after, refuse_unknown, solver_call, warn_if_stopped
 from .relaxations import pairwise_solutions_of, solutions_of
 from .signatures import (
     BudgetKeywords,
@@ -338,8 +338,7 @@ def solve_path(
         raise TypeError("solve_path takes either budgets or penalties")
     name, values = ("budget", budgets) if penalties is None else ("penalty", penalties)
     known = SolverKeywords.__optional_keys__
-    if unknown := terms.keys() - known - ({"norm"} if name == "penalty" else set()):
-        raise TypeError(f"solve_path got an unexpected keyword argument {min(unknown)!r}")
+    refuse_unknown("solve_path", terms, known | ({"norm"} if name == "penalty" else set()))
     if not np.iterable(values):
         raise TypeError(f"solve_path needs a sequence of {name} values, not {values!r}")
     deadline, batch = deadline_after(time_limit), Batch(costs)

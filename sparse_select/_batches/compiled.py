@@ -24,10 +24,10 @@ from sparse_select_kernels.records import (
 )
 
 from .._labels import Labels, names_of
-from .._relaxation import tuning
 from .._relaxation.progress import Progress
 from .._results import Checkpoint, Entries, Selection, Solution, Status
-from .results import Compiled
+from . import tuning
+from .results import Compiled, Solutions
 
 
 class TinyProblems(NamedTuple):
@@ -110,6 +110,16 @@ class CompiledSolutions(Compiled[Solution]):
 
     def shares(self) -> Array | None:
         return _lines(self._answers.shares, self._starts[0], self.solved)
+
+
+def dense_shares(solutions: Solutions, shape: tuple[int, ...]) -> Array:
+    """Problems x pairs, where each problem has this `shape`."""
+    compiled, shares = solutions._compiled, np.empty((len(solutions), shape[0] * shape[1]))
+    if isinstance(compiled, CompiledSolutions):
+        shares[compiled.places] = compiled.shares()
+    for place in solutions._others:
+        shares[place] = solutions[place].assignment.toarray().ravel()
+    return shares
 
 
 def solve_tiny(problems: TinyProblems, progress: Progress) -> CompiledSolutions:

@@ -83,7 +83,9 @@ class _Results(Sequence[Item]):
         sizes: set[int] = {values.size for values in own}
         if known is not None:
             sizes.add(known.shape[1])
-        if len(sizes) != 1:
+        if not sizes:
+            return np.empty((0, 0))
+        if len(sizes) > 1:
             raise ValueError(f"{name} has no one length in this batch; read it from each item")
         values = np.empty((self._count, *sizes), (own[0] if known is None else known).dtype)
         if known is not None:
@@ -144,7 +146,3 @@ def _open_results(version: int, kind: type[_Results[Item]], items: list[Item]) -
 def from_main_loop(results: _Results[Item]) -> list[Item]:
     """Only these can have stopped at a limit."""
     return [results[place] for place in results._others]
-
-
-def compiled_part(results: _Results[Item]) -> Compiled[Item] | None:
-    return results._compiled

@@ -1,5 +1,6 @@
 """`sparse-select select`."""
 
+import re
 import signal
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from sparse_select_kernels.cpu.runtime.clock import hurry
 
 from .._api.select import DEFAULT_SELECT_TOL, select_path
 from .._api.select import select as select_rows
-from .._common.errors import LimitWarning
+from .._common.errors import InfeasibleError, LimitWarning
 from .._selection.exact.reduction import EXACT_GAP
 from .curve import parse_counts, plot_curve, print_curve, write_curve
 from .data import Data
@@ -22,6 +23,8 @@ from .output import output_option
 from .plan import Plan
 from .plot import plot_option, write_plot
 from .report import Announcement, print_selection
+
+_KEYWORD = re.compile(r"\b((?:split|exact)(?==)|outlier_cost|max_cost|group_m(?:in|ax))(=True)?")
 
 
 @click.command()
@@ -65,7 +68,7 @@ def select(
     plan = Plan(data, output) if output and not is_curve else None
     keywords["verbose"] = Announcement(data, keywords["verbose"], as_json)
     costs, counts = data.costs_on(device), keywords.pop("k")
-    with _hurried_by_ctrl_c() as interrupts:
+    with _hurried_by_ctrl_c() as interrupts, _in_terms_of_the_table(data):
         found: Any = (select_path if is_curve else select_rows)(
             costs, counts, **data.resolved(keywords)
         )
@@ -88,6 +91,21 @@ def select(
             print_selection(found, tol, data, as_json, has_capacity)
     if interrupts:
         raise click.Abort
+
+
+@contextmanager
+def _in_terms_of_the_table(data: Data) -> Iterator[None]:
+    """Let the reason for an impossible request name options and targets, and not keywords."""
+
+    def named(target: re.Match[str]) -> str:
+        return repr(data.column_names[int(target[1])]) if data.column_names else target[0]
+
+    try:
+        yield
+    except (InfeasibleError, RuntimeError) as error:
+        reason = _KEYWORD.sub(lambda word: "--" + word[1].replace("_", "-"), str(error))
+        error.args = (re.sub(r"^target (\d+)", named, reason),)
+        raise
 
 
 @contextmanager

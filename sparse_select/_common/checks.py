@@ -99,7 +99,7 @@ def require_no_text(frame: Any, name: str) -> None:
                 raise TypeError(
                     f"{name} must hold only numbers, but its column {heading!r} is text; move "
                     f"names to its index with set_index({heading!r}), drop the column, or convert "
-                    "it with astype(float) if it is a quantity"
+                    "it with astype(float) if it is a quantity; for categories, pass metric='gower'"
                 )
 
 

@@ -1,4 +1,4 @@
-"""Cost sources: the only code that touches costs. `base` says what each must do."""
+"""Cost sources: how the main loops read costs. `base` says what each must do."""
 
 from typing import Any
 

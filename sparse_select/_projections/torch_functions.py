@@ -183,8 +183,10 @@ def onto_l1inf_ball(x: Tensor, radius: Any, out: Any) -> Tensor:
 def onto_max_heap(x: Tensor, tree: Any, axis: int, out: Any) -> Tensor:
     if isinstance(tree, str):
         return _project(_onto_max_heap, x, out, None, tree, axis)
-    parents = tree._parents if isinstance(tree, Tree) else tree
-    return _project(_onto_max_heap, x, out, torch.as_tensor(parents, device="cpu"), "", axis)
+    parents = torch.as_tensor(tree._parents if isinstance(tree, Tree) else tree, device="cpu")
+    if isinstance(tree, Tree) and _is_eager(x):
+        parents.checked_tree = tree  # An operator takes only tensors, so it goes along on one.
+    return _project(_onto_max_heap, x, out, parents, "", axis)
 
 
 def _argument(value: Any, x: Tensor) -> Tensor:

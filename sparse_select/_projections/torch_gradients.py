@@ -39,7 +39,9 @@ def capped_simplex(
     """Also the gradient in the caps, with the shape of `x`."""
     z, is_capped = z.detach(), z >= upper.to(z)
     in_x, mean = simplex(gradient, x, torch.where(is_capped, 0, z), axis)
-    is_pressed = is_capped & (x > -torch.inf)
+    # A cap of 0 is met by any entry, but only holds back those above the threshold.
+    threshold = torch.where(is_capped, -torch.inf, x - z).detach().amax(axis, keepdim=True)
+    is_pressed = is_capped & ((z > 0) | (x > threshold))
     return in_x, mean, torch.where(is_pressed, gradient - mean.unsqueeze(axis), 0)
 
 

@@ -23,7 +23,9 @@ def _radii(radius: Tensor) -> Any:
 
 
 def tree_of(parents: Tensor | None, name: str) -> Any:
-    return name if parents is None else _array(parents.cpu())
+    if parents is None:
+        return name
+    return parents.checked_tree if hasattr(parents, "checked_tree") else _array(parents.cpu())
 
 
 def _blank(x: Tensor, *_: object) -> Tensor:

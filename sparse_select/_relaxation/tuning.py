@@ -75,12 +75,6 @@ POLISH_MAX_STEPS = 100
 POLISH_BYTES = 56 * 2**20, 2**30  # The range of its memory limit.
 POLISH_BYTES_PER_ENTRY = 0.5
 
-# Batches.
-SMALL_ENTRIES = 4096
-SMALL_ITERATIONS = 1000  # Beyond these, the main loop and its polish are quicker.
-SMALL_PAIRS_AT_ONCE = 50_000  # For one thread, between looks at the clock.
-PROBLEMS_PER_LAUNCH = 16_384
-
 # From coarse to fine. A cluster is the targets of one open row.
 LARGE_WIDTH = 20_000  # Problems with no more targets are solved as they are.
 ALL_TARGETS_SHARE = 0.6  # Merging or sampling to more than this share of the targets does not pay.

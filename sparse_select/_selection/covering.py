@@ -44,10 +44,6 @@ class CoverWalk:
         rows_tried = min(instance.cost.size / max(instance.cap.size, 1), ROWS_TRIED_TO_COVER)
         self._step_work = (rows_tried + 4) * trial_work(instance) + 4 * hard.columns.size
 
-    @property
-    def last_mask(self) -> Array:
-        return self._subset.is_open[:-1].astype(bool)
-
     def walk(self, work: float, random: np.random.Generator) -> None:
         deliver_interrupts()
         draws = random.integers(2**62, size=int(work / self._step_work) + 1)

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 import sparse_select as ss
 from sparse_select._api import relaxations
 from sparse_select._api.arguments import Batch
+from sparse_select._api.models import models_of
 from sparse_select._costs import source_for
 from sparse_select._selection.chains import Chain
 from sparse_select._selection.restricted import Caps, gather_restricted
@@ -153,7 +154,7 @@ def test_swaps_get_the_same_price(terms):
     costs, found = np.random.default_rng(0).random((200, 300)), []
     rows, chosen = np.arange(12, 200), np.arange(200) < 12
     for matrix in costs, cupy.asarray(costs):
-        problem = Batch(matrix).models(**terms)[0].problem()
+        problem = models_of(Batch(matrix), **terms)[0].problem()
         caps = Caps(problem, np.zeros(problem.ceiling.size))
         caps.raise_to_fit(chosen.astype(float))
         subset = Chain(

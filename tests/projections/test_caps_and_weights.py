@@ -94,3 +94,9 @@ def test_masks_and_bad_slices():
 def test_bad_terms_are_named(project, terms, message):
     with pytest.raises(ValueError, match=message):
         project(np.ones((2, 3)), **terms)
+
+
+@pytest.mark.parametrize("low", [np.finfo(float).min, -1e300, -1e30, -1e9])
+def test_entries_far_below_take_what_the_caps_leave(low):
+    assert_allclose(ss.project_simplex([0, low, low], upper=0.5), [0.5, 0.25, 0.25])
+    assert_allclose(ss.project_simplex([0, low, low], upper=[0.5, 0.1, 1]), [0.5, 0.1, 0.4])

@@ -74,6 +74,12 @@ def test_gradients_in_caps_and_weights(project, shape, axis):
     )
 
 
+def test_a_cap_of_zero_has_a_gradient_only_where_it_binds():
+    upper = torch.tensor([1.0, 1, 0, 0], requires_grad=True, device=DEVICE)
+    ss.project_simplex(torch.tensor([1, 0.5, -5, 5], device=DEVICE), upper=upper)[0].backward()
+    assert upper.grad.tolist() == [0, 0, 0, -0.5]
+
+
 @projections
 def test_vmap_agrees_with_a_loop(project):
     x = sample(4, 3, 6)

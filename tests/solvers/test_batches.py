@@ -151,3 +151,10 @@ def test_a_gpus_proposal_is_accepted_only_if_it_is_proven(model):
     assert objective(levels, prices.copy()) == pytest.approx(best.objective, rel=1e-5)
     for wrong in (levels, prices / 2), (levels, prices * np.nan), (np.eye(8)[0], prices):
         assert np.isnan(objective(*wrong))
+
+
+def test_a_batch_refuses_what_one_problem_refuses():
+    with pytest.raises(TypeError, match="masked"):
+        ss.solve_budget(COSTS, 2, weights=ss.each([np.ma.masked_equal(np.arange(30), 1)] * 6))
+    with pytest.raises(ValueError, match="random_state"):
+        ss.select(COSTS, 2, random_state="x")

@@ -12,6 +12,7 @@ import sparse_select as ss
 from sparse_select import reference
 from sparse_select._api import relaxations
 from sparse_select._api.arguments import Batch
+from sparse_select._api.models import models_of
 from sparse_select._relaxation.certificate import Certificate
 from sparse_select._relaxation.progress import Progress
 from sparse_select._relaxation.relaxation import Relaxation
@@ -31,7 +32,7 @@ MODELS = [{"budget": 4}, {"penalty": 0.7}, {"budget": 5, "coverage": 2, "include
 
 
 def problem_of(costs, **model):
-    return Batch(costs).models(**model)[0].problem()
+    return models_of(Batch(costs), **model)[0].problem()
 
 
 def plane(seed, rows, width):

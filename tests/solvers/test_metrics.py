@@ -211,3 +211,9 @@ def test_the_command_line_reads_a_mixed_table(run, tmp_path):
     np.save(tmp_path / "line.npy", [[0.0, 0], [1, 1], [2, 2]])
     out = run('select --points line.npy --metric minkowski --metric-params {"p":1} -k 1 --json')[1]
     assert json.loads(out)["cost"] == 4
+
+
+def test_a_chosen_row_that_is_mostly_missing_is_pointed_out():
+    birds = pd.DataFrame({"mass": [3.0, 4.0, None, 5.0], "island": list("aaaa")})
+    with pytest.warns(UserWarning, match="row 2 lacks half of its values"):
+        ss.select(ss.Points(birds, metric="gower"), k=1)

@@ -48,3 +48,12 @@ def test_bad_arguments_are_named():
         ss.relaxed_cost(leaf(2, 2))
     with pytest.raises(TypeError, match="unexpected keyword argument 'k'"):
         ss.relaxed_cost(leaf(2, 2), 1, k=1)
+    with pytest.raises(ValueError, match="pass demand"):
+        ss.relaxed_cost(leaf(2, 2), 1, weights=leaf(2), capacity=9)
+    with pytest.raises(RuntimeError, match="pass a 3-D batch"):
+        torch.vmap(lambda costs: ss.relaxed_cost(costs, 1))(leaf(2, 2, 2))
+
+
+def test_terms_too_large_for_the_type_cost_nothing_where_they_are_not_paid():
+    costs = torch.tensor([[1.0, 2.0], [0.0, 0.0]], dtype=torch.float16)
+    assert ss.relaxed_cost(costs, penalty=[0, 1e9], outlier_cost=1e9).item() == 3

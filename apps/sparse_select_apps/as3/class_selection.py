@@ -90,12 +90,12 @@ def select(
     )
     if finished := _finished(workspace, name, request, earlier):
         return finished
+    if settings.coverage and settings.coverage > tau:
+        raise ValueError(f"coverage must be at most tau, {tau}, not {settings.coverage}")
     costs, weights = class_costs(workspace, target, classes, settings)
     weights = frequencies if weights is None else weights
     fixed = least_classes(workspace, tau) if settings.keep_domains else np.zeros(len(pool), bool)
     free, left = np.flatnonzero(~fixed), tau - int(fixed.sum())
-    if settings.coverage and settings.coverage > tau:
-        raise ValueError(f"coverage must be at most tau, {tau}, not {settings.coverage}")
     coverage = min(settings.coverage or default_coverage(costs[free][:, weights > 0], left), left)
     chosen, gap = representatives(costs[free], weights, left, coverage)
     rows = np.append(np.flatnonzero(fixed), free[chosen])

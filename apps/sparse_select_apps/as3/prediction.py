@@ -1,6 +1,7 @@
 """Label images from a few labelled ones."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from ..common import prediction
 from ..common.features import encode_files, warn_of_unreadable
-from ..common.images import Encoded, class_folders, images_in
+from ..common.images import Encoded, class_folders, holds_images, images_in
 from .adaptation import ADAPTATIONS, MAPS, adapted_scores
 from .learners import chosen_learners, prior_weights
 from .prototypes import Support, rows_of
@@ -95,6 +96,10 @@ def _inputs(labelled: Path, images: Path) -> tuple[dict[str, list[Encoded]], lis
         raise ValueError(f"{images} is inside {labelled}, so it would be a class; move it out")
     if len(classes) < 2:
         raise ValueError(f"{labelled} needs at least 2 class folders, but has only {min(classes)}")
+    if holds_images(labelled):
+        warnings.warn(
+            f"left out: the images in {labelled} that are in no class folder", stacklevel=3
+        )
     return classes, asked
 
 

@@ -15,6 +15,7 @@ from sparse_select_kernels.records import Array
 
 from ..._api.arguments import Batch
 from ..._api.calls import DEFAULT_MAX_ITER
+from ..._api.models import models_of
 from ..._relaxation.certificate import Certificate
 from ..._relaxation.cover import find_cover
 from ..._relaxation.progress import Progress
@@ -35,7 +36,7 @@ def row_sizes(assignment: Any, two_norm: bool) -> Array:
 class Evaluator:
     @holding_interrupts()
     def __init__(self, costs: Array, time_limit: float, **model: Any) -> None:
-        self._problem = Batch(costs).models(**model)[0].problem()
+        self._problem = models_of(Batch(costs), **model)[0].problem()
         stop = Stop(tol=_BOUND_TOL, max_iter=DEFAULT_MAX_ITER, deadline=now() + time_limit)
         counters = Counters()
         self._cover = find_cover(self._problem, stop, counters)

@@ -1,6 +1,6 @@
 """The proof of a tiny problem: a feasible assignment for any levels, and a bound from any prices.
 
-Nothing else decides what a batch returns, so ADMM on either back end only has to propose.
+So ADMM, on either back end, only has to propose levels and prices, and is never trusted.
 """
 
 import numpy as np

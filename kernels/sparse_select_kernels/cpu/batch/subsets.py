@@ -7,7 +7,7 @@ from ...records import Answers, Array, Packed, Subsets
 from ..runtime.jit import hot_subroutine, kernel, subroutine
 from ..solver.constraint import has_budget
 from ..solver.heap import heapify, pop
-from ..solver.subsets import ANY_SIZE, charges_of, search_subsets
+from ..solver.subsets import ANY_SIZE, search_subsets
 from .proof import offer_feasible_levels
 from .relaxation import relax
 from .tiny import (
@@ -48,9 +48,11 @@ def best_of_subsets(tiny: Tiny, levels: Array, size: int, pairs: Array) -> tuple
             rows[place] = pop(keys, items, count - place)[1]
             forced += levels[rows[place]] == 1 and not pairs.size
         rows = rows[: max(forced + tuning.ENUMERATED_ROWS, size)]
-    charges = charges_of(rows, tiny.row_terms.penalty, pairs)
     chosen, best = np.zeros(count), nothing_known(tiny)
-    for place in search_subsets(tiny.costs, rows, forced, size, tiny.terms, charges)[0]:
+    penalty = tiny.row_terms.penalty
+    for place in search_subsets(tiny.costs, rows, rows, forced, size, tiny.terms, penalty, pairs)[
+        0
+    ]:
         chosen[rows[place]] = 1.0
     offer_feasible_levels(tiny, chosen, best)
     return chosen, best

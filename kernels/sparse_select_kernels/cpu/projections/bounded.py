@@ -30,7 +30,7 @@ from .shrink import height_bits
 from .tiles import rows_from_tile, rows_into_tile
 
 SHORT_ROW = 256
-_SHORT_SUM, _LARGEST = 128 * WIDE_LANES, 1e307
+_SHORT_SUM, _LARGEST = 128 * WIDE_LANES, np.finfo(np.float64).max
 
 
 @inlined
@@ -71,8 +71,8 @@ def _bracket(
             high = maximum(where(rate > 0.0, height / rate, 0.0), high)
             most += rate * height + height * 0.0
     low = 0.0 - _top(below, is_long) if kind == SIMPLEX else zero
-    high = minimum(_top(high, is_long), _LARGEST)
-    return maximum(low, -_LARGEST), high, _sum(most, is_long)
+    high = _top(high, is_long)
+    return maximum(low, -_LARGEST), high, where(high < np.inf, _sum(most, is_long), np.nan)
 
 
 @inlined
@@ -115,11 +115,10 @@ def _project(
     # Where t dwarfs the results, a second search from there finds its missing digits.
     is_coarse = masked_bits(where(most > radius, excess, 0.0), MAGNITUDE) > SEARCH_ROUNDING * radius
     if bits(is_coarse):
-        base, reach = (
-            t,
-            masked_bits(t, MAGNITUDE) * 2.0**-50 + (radius if kind == SIMPLEX else zero),
-        )
-        low, high = low - base - reach, high - base + reach
+        reach = masked_bits(t, MAGNITUDE) * 2.0**-50
+        base = where(high - low <= reach, high, t)  # Entries at `high` are the ones that share.
+        reach += radius if kind == SIMPLEX else zero
+        low, high = low - base - reach, minimum(high - base + reach, _LARGEST)
         high = where(most > radius, high, low)
         t = _search(kind, tile, terms, end, radius, base, low, high, zero, is_long)[0]
     is_valid = most <= np.inf if kind != SIMPLEX else (1 - CAP_SLACK) * radius <= most

@@ -12,16 +12,26 @@ ANY_SIZE = -1
 
 @subroutine
 def search_subsets(
-    costs: Array, lines: Array, forced: int, size: int, terms: ColumnTerms, charges: Array
+    costs: Array,
+    lines: Array,
+    rows: Array,
+    forced: int,
+    size: int,
+    terms: ColumnTerms,
+    penalty: Array,
+    pairs: Array,
 ) -> tuple[Array, float]:
     """The best subset of `lines` with `size` of them, among them the first `forced`.
 
-    The subset pays the lower triangle of `charges`, with penalties on the diagonal, for the places
-    that it takes in `lines`. Returns those places, and the objective less the columns' offsets.
+    `lines` index `costs`, and the matching `rows` index `penalty` and `pairs`, which may be empty.
+    Returns the subset's places in `lines`, and its objective less the columns' offsets.
     """
     count, width, padded = lines.size, costs.shape[1], terms.weight.size
     # Depth first; each depth keeps its columns' cheapest costs and the penalties paid so far.
-    nearest, paid = np.empty((count + 1) * padded), np.zeros(count + 1)
+    nearest, paid = (
+        np.empty(((count if size == ANY_SIZE else size) + 1) * padded),
+        np.zeros(count + 1),
+    )
     served = splat(0.0)
     for j in range(0, width, LANES):
         cost = load(terms.outlier, j) - load(terms.offset, j)
@@ -39,26 +49,19 @@ def search_subsets(
                 return best_path[:best_depth], best
             depth -= 1
             following = path[depth] + 1
-        path[depth], paid[depth + 1], served = following, paid[depth], splat(0.0)
-        for step in range(depth + 1):
-            paid[depth + 1] += charges[following, path[step]]
+        path[depth], paid[depth + 1], served = (
+            following,
+            paid[depth] + penalty[rows[following]],
+            splat(0.0),
+        )
+        for step in range(depth if pairs.size else 0):
+            paid[depth + 1] += pairs[rows[following], rows[path[step]]]
         for j in range(0, width, LANES):
             cost = load_costs(costs, lines[following], j) - load(terms.offset, j)
             cost = minimum(cost, load(nearest, depth * padded + j))
             store(nearest, (depth + 1) * padded + j, cost)
             served += where(cost < np.inf, load(terms.weight, j) * cost, np.inf)
         depth, following = depth + 1, following + 1
-
-
-@subroutine
-def charges_of(rows: Array, penalty: Array, pairs: Array) -> Array:
-    """What `search_subsets` needs. `pairs` is empty if there are no pair penalties."""
-    charges = np.zeros((rows.size, rows.size))
-    for place in range(rows.size):
-        for other in range(place if pairs.size else 0):
-            charges[place, other] = pairs[rows[place], rows[other]]
-        charges[place, place] = penalty[rows[place]]
-    return charges
 
 
 @kernel
@@ -73,8 +76,9 @@ def best_subset(
     width, forced = costs.shape[1], 0
     for i in rows:
         forced += row_terms.forced[i]
-    charges = charges_of(rows, row_terms.penalty, pairs)
-    places, best = search_subsets(costs, np.arange(rows.size), forced, ANY_SIZE, terms, charges)
+    places, best = search_subsets(
+        costs, np.arange(rows.size), rows, forced, ANY_SIZE, terms, row_terms.penalty, pairs
+    )
     levels, linear = np.zeros(row_terms.penalty.size), 0.0
     counts, servers, size = np.zeros(width, np.int64), np.empty(width, np.int64), 0
     for j in range(width):

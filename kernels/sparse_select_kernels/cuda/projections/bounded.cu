@@ -2,6 +2,8 @@
 // the method.
 #include "team.cuh"
 
+constexpr double LARGEST = 0x1.fffffffffffffp1023;
+
 struct Bracket {
     double low, high, most;  // `most` is the sum at `low`, and NaN for a bad row.
     INLINE Bracket operator+(Bracket other) const {
@@ -25,14 +27,14 @@ __global__ void project_bounded(
     auto cap = [&](Index i) { return SIGNED ? INFINITE : terms[i]; };
     auto full = [&](Index i) { return height(i) == -INFINITE ? 0.0 : fmin(cap(i), radius); };
 
-    Bracket own = {SIGNED ? 0 : 1e307, -INFINITE, 0};
+    Bracket own = {SIGNED ? 0 : LARGEST, -INFINITE, 0};
     for (Index i = team.rank(); i < length; i += WIDTH) {
         double h = height(i), bad = h == -INFINITE ? 0 : h * 0;
         if (SIGNED) own = own + Bracket{0, rate(i) > 0 ? h / rate(i) : 0, rate(i) * h + bad};
         else own = own + Bracket{full(i) > 0 ? h - full(i) : INFINITE, h, full(i) + bad};
     }
     auto [low, high, most] = team.reduce(own);
-    low = fmax(low, -1e307), high = fmin(high, 1e307);
+    low = fmax(low, -LARGEST), most = high < INFINITE ? most : NOT_A_NUMBER;
     double base = 0, t = SIGNED ? 0 : high;
     auto unclipped = [&](Index i) { return fma(-t, rate(i), fma(-base, rate(i), height(i))); };
     for (int search = 0; most > radius;) {
@@ -50,8 +52,9 @@ __global__ void project_bounded(
             t = next;
         } else {  // Where t dwarfs the results, a second search finds its missing digits.
             if (search++) break;
-            double reach = fabs(t) * 0x1p-50 + (SIGNED ? 0 : radius);
-            base = t, low = low - base - reach, high = high - base + reach, t = 0;
+            double reach = fabs(t) * 0x1p-50;
+            base = high - low <= reach ? high : t, reach += SIGNED ? 0 : radius;
+            low = low - base - reach, high = fmin(high - base + reach, LARGEST), t = 0;
         }
     }
 
