@@ -13,8 +13,14 @@ pytestmark = pytest.mark.usefixtures("back_end")
 DIGITS = load_digits().data[:700]
 
 
-def absolute_sum(one, other):
-    return np.abs(one - other).sum()
+class AbsoluteSum:
+    """A function whose name in a test's id is the same in every process."""
+
+    def __call__(self, one, other):
+        return np.abs(one - other).sum()
+
+    def __repr__(self):
+        return "absolute_sum"
 
 
 def unfit_checks(estimator):
@@ -28,7 +34,7 @@ ESTIMATORS = [
     ss.ExemplarSelector(3, metric="minkowski", metric_params={"p": 3}),
 ]
 ESTIMATORS += [
-    ss.ExemplarSelector(3, metric=own) for own in ("cosine", "jaccard", "gower", absolute_sum)
+    ss.ExemplarSelector(3, metric=own) for own in ("cosine", "jaccard", "gower", AbsoluteSum())
 ]
 
 
