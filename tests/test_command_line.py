@@ -125,7 +125,8 @@ def test_points_become_distances(run):
     for metric, objective in ("euclidean", 10), ("sqeuclidean", 50), ("manhattan", 14):
         out = run(f"solve --points points.npy --metric {metric} --budget 1 --json")[1]
         assert json.loads(out)["objective"] == pytest.approx(objective, rel=1e-4)
-    assert "row 0 of points" in run("solve --points points.npy --metric cosine --budget 1")[2]
+    out = run("solve --points points.npy --metric cosine --budget 1 --json")[1]
+    assert json.loads(out)["objective"] == pytest.approx(1, rel=1e-4)  # That of the row of zeros.
 
 
 def test_a_name_cannot_drive_the_terminal(run, tmp_path):
@@ -182,7 +183,7 @@ def test_compare_stops_slow_peers(run, monkeypatch):
 
 
 def test_a_bug_is_not_blamed_on_the_user(run, monkeypatch):
-    monkeypatch.setattr("sparse_select._api.select.select_subset", None)
+    monkeypatch.setattr("sparse_select._api.selections.select_subset", None)
     status, _, err = run("select --costs towns.csv -k 1")
     assert status == 1
     assert "unexpected TypeError" in err

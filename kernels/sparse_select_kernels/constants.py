@@ -9,6 +9,8 @@ PAIR_ROUNDING = 1e-13  # and the error of an objective with them. Both are relat
 # What a projection does with its threshold.
 SIMPLEX, L1_BALL, CLIP = range(3)
 CAP_SLACK = 1e-6  # Caps may sum to this share less than the radius, as rounded ones do.
+LOWEST_HEIGHT = -1e307  # Under caps, lower finite entries tie, as a threshold must fit below them.
+LARGE_EXCESS = 1e-12  # Of the radius: more than the rounding of an ordinary threshold leaves.
 SEARCH_ROUNDING = 2e-15  # The share of the radius that a sum with caps or weights may miss it by.
 
 # How a distance follows from the differences of coordinates.

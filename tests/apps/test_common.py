@@ -60,6 +60,7 @@ def test_a_jpeg_past_pillows_limit_is_decoded_smaller(tmp_path, monkeypatch):
     Image.new("RGB", (800, 800), "red").save(tmp_path / "large.jpg")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 20_000)
     assert Encoded(str(tmp_path / "large.jpg")).pixels(16)[0, 0, 0] > 250
+    assert Image.MAX_IMAGE_PIXELS == 20_000
 
 
 def test_the_draft_of_a_killed_write_is_removed_by_the_next(tmp_path):

@@ -41,7 +41,7 @@ def test_both_agree_with_cvxpy(case):
     assert_allclose(ss.project_l1_ball(x, radius, weights=terms), expected, atol=1e-3)
 
 
-@given(cases(), st.sampled_from([0, -50, 1e9, 1e17]))
+@given(cases(), st.sampled_from([0, -50, 1e9, 1e15, 1e16, 1e17]))
 def test_the_capped_simplex_meets_its_optimality_conditions(case, offset):
     x, upper, shares = case
     x, caps = x + offset, np.broadcast_to(upper, x.shape)
@@ -100,3 +100,5 @@ def test_bad_terms_are_named(project, terms, message):
 def test_entries_far_below_take_what_the_caps_leave(low):
     assert_allclose(ss.project_simplex([0, low, low], upper=0.5), [0.5, 0.25, 0.25])
     assert_allclose(ss.project_simplex([0, low, low], upper=[0.5, 0.1, 1]), [0.5, 0.1, 0.4])
+    neighbours = [0, low / 32, np.nextafter(low / 32, -np.inf)]
+    assert ss.project_simplex(neighbours, upper=0.6).sum() == pytest.approx(1)

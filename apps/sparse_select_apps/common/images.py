@@ -1,6 +1,7 @@
 """Find and decode images as cameras, editors and archives leave them."""
 
 import io
+import threading
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from .storage import reading
 
 _DEPTHS = 8, 10, 12, 14, 16
 _MOST_PIXELS = 180_000_000  # About Pillow's own limit.
+_READING_A_LARGE_HEADER = threading.Lock()
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 # HEIC cannot be decoded. It is listed so that such photos are refused and not passed over.
 _SUFFIXES = {
@@ -46,6 +48,13 @@ class Encoded(NamedTuple):
             return JpegImagePlugin.JpegImageFile(source())
         except SyntaxError:
             return Image.open(source(), formats=_FORMATS)
+        except Image.DecompressionBombError:  # `decode` applies our limit, after the reduction.
+            with _READING_A_LARGE_HEADER:
+                limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+                try:
+                    return JpegImagePlugin.JpegImageFile(source())
+                finally:
+                    Image.MAX_IMAGE_PIXELS = limit
 
     def pixels(self, size: int) -> np.ndarray:
         """The whole image, resized to size x size x 3 bytes."""

@@ -8,7 +8,7 @@ leaves the bracket. Short slices have a vector lane each, and a long one has all
 
 import numpy as np
 
-from ...constants import CAP_SLACK, L1_BALL, SEARCH_ROUNDING, SIMPLEX
+from ...constants import CAP_SLACK, L1_BALL, LARGE_EXCESS, LOWEST_HEIGHT, SEARCH_ROUNDING, SIMPLEX
 from ...records import Array
 from ..runtime.access import load_padded, load_wide, store, store_some
 from ..runtime.jit import hot_kernel, inlined
@@ -31,6 +31,7 @@ from .tiles import rows_from_tile, rows_into_tile
 
 SHORT_ROW = 256
 _SHORT_SUM, _LARGEST = 128 * WIDE_LANES, np.finfo(np.float64).max
+_ULPS = 2.0**-50  # A few roundings.
 
 
 @inlined
@@ -64,6 +65,8 @@ def _bracket(
     for place in range(0, end, WIDE_LANES):
         height, rate, cap = _entry(kind, tile, terms, place, zero, zero)
         if kind == SIMPLEX:
+            height = where(height <= -np.inf, height, maximum(LOWEST_HEIGHT, height))
+            store(tile, place, height)
             cap = where(height <= -np.inf, 0.0, minimum(cap, radius) + height * 0.0)
             below = maximum(where(cap > 0.0, cap - height, -np.inf), below)
             high, most = maximum(height, high), most + cap
@@ -71,8 +74,12 @@ def _bracket(
             high = maximum(where(rate > 0.0, height / rate, 0.0), high)
             most += rate * height + height * 0.0
     low = 0.0 - _top(below, is_long) if kind == SIMPLEX else zero
-    high = _top(high, is_long)
-    return maximum(low, -_LARGEST), high, where(high < np.inf, _sum(most, is_long), np.nan)
+    low, high = minimum(low, _LARGEST), _top(high, is_long)
+    return (
+        low - masked_bits(low, MAGNITUDE) * _ULPS,
+        high,
+        where(high < np.inf, _sum(most, is_long), np.nan),
+    )
 
 
 @inlined
@@ -93,6 +100,10 @@ def _search(
         excess = _sum(excess, is_long) - radius
         low, high = where(excess > 0.0, t, low), where(excess < 0.0, t, high)
         step, middle = t + excess / _sum(slope, is_long), 0.5 * low + 0.5 * high
+        # A step too short to move t may hide a breakpoint, so a large excess moves it by a float.
+        nudge = copy_sign(t * 2.0**-52, excess)
+        is_large = masked_bits(excess, MAGNITUDE) > LARGE_EXCESS * radius
+        step = where(masked_bits(step - t, MAGNITUDE) <= 0.0, where(is_large, t + nudge, t), step)
         following = where(step > low, where(step < high, step, middle), middle)
         is_resolved = masked_bits(step - t, MAGNITUDE) <= 0.0
         is_open = masked_bits(excess, MAGNITUDE) > SEARCH_ROUNDING * radius
@@ -115,7 +126,7 @@ def _project(
     # Where t dwarfs the results, a second search from there finds its missing digits.
     is_coarse = masked_bits(where(most > radius, excess, 0.0), MAGNITUDE) > SEARCH_ROUNDING * radius
     if bits(is_coarse):
-        reach = masked_bits(t, MAGNITUDE) * 2.0**-50
+        reach = masked_bits(t, MAGNITUDE) * _ULPS
         base = where(high - low <= reach, high, t)  # Entries at `high` are the ones that share.
         reach += radius if kind == SIMPLEX else zero
         low, high = low - base - reach, minimum(high - base + reach, _LARGEST)

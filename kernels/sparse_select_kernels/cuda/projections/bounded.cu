@@ -22,7 +22,10 @@ __global__ void project_bounded(
     if (row >= count) return;
     x += row * length, out += row * length, terms += row * term_step;
     if (radii) radius = radii[row];
-    auto height = [&](Index i) { return SIGNED ? fabs(double(x[i])) : double(x[i]); };
+    auto height = [&](Index i) {
+        double value = x[i];
+        return SIGNED ? fabs(value) : -INFINITE < value ? fmax(value, LOWEST_HEIGHT) : value;
+    };
     auto rate = [&](Index i) { return SIGNED ? terms[i] : 1.0; };
     auto cap = [&](Index i) { return SIGNED ? INFINITE : terms[i]; };
     auto full = [&](Index i) { return height(i) == -INFINITE ? 0.0 : fmin(cap(i), radius); };
@@ -34,7 +37,7 @@ __global__ void project_bounded(
         else own = own + Bracket{full(i) > 0 ? h - full(i) : INFINITE, h, full(i) + bad};
     }
     auto [low, high, most] = team.reduce(own);
-    low = fmax(low, -LARGEST), most = high < INFINITE ? most : NOT_A_NUMBER;
+    low -= fabs(low) * 0x1p-50, most = high < INFINITE ? most : NOT_A_NUMBER;
     double base = 0, t = SIGNED ? 0 : high;
     auto unclipped = [&](Index i) { return fma(-t, rate(i), fma(-base, rate(i), height(i))); };
     for (int search = 0; most > radius;) {
@@ -47,6 +50,7 @@ __global__ void project_bounded(
         double excess = sums.of[0] - radius, step = t + excess / sums.of[1];
         if (!(fabs(excess) > SEARCH_ROUNDING * radius)) break;
         (excess > 0 ? low : high) = t;
+        if (step == t && fabs(excess) > LARGE_EXCESS * radius) step += copysign(t * 0x1p-52, excess);
         double next = step == t || (low < step && step < high) ? step : 0.5 * low + 0.5 * high;
         if (low < next && next < high) {
             t = next;
