@@ -148,3 +148,7 @@ def test_the_estimator_takes_exact():
     points = jittered_grid(24)
     assert ss.ExemplarSelector(110).fit(points).gap_ > 1e-5
     assert ss.ExemplarSelector(110, exact=True).fit(points).gap_ <= 1e-9
+
+
+def test_the_regions_follow_a_tolerance_that_has_fallen():
+    stress_exact.check(4809)

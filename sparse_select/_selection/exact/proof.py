@@ -21,6 +21,9 @@ from .tree import Effort, Found, Root, SearchTree
 # The regions add up many rounded numbers, so they are allowed more than the prices' own rounding.
 # That must still be a small share of the tolerance.
 _ROUNDINGS, _ROUNDING_SHARE = 10, 0.01
+# The tolerance falls with the best cost. Under an old one, the regions would take the best subset
+# for an improvement on itself, again and again.
+_STALE_TOLERANCE = 0.995
 
 
 class Proof:
@@ -41,7 +44,7 @@ class Proof:
             self._root, constraint.on_rows(reduction.rows), self._bound, tries_rows=True
         )
         self._regions: RegionSearch | PriceSearch | None = None
-        self._has_tried_regions = False
+        self._has_tried_regions, self._regions_tolerance = False, 0.0
 
     @property
     def bound(self) -> float:
@@ -62,8 +65,11 @@ class Proof:
 
     def step(self) -> None:
         reduction = self.reduction
+        if self._regions and reduction.tolerance < _STALE_TOLERANCE * self._regions_tolerance:
+            self._regions, self._has_tried_regions = None, False
         if self._tree.nodes > tuning.NODES_BEFORE_REGIONS and not self._has_tried_regions:
             self._regions, self._has_tried_regions = self._region_search(), True
+            self._regions_tolerance = reduction.tolerance
         regions = self._regions
         if regions and self._in_regions.work < regions.work_ratio * self._in_tree.work:
             found = regions.step(reduction.cutoff)
