@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 import torch
 from app_samples import pictures, write_classes
+from PIL import Image
 from torch.nn import functional
 
 from sparse_select_apps import as3
@@ -99,3 +100,11 @@ def test_with_one_shot_a_weak_learner_gets_little_weight():
     assert weights[1] < 0.4 * weights[0]
     assert np.mean(scores.argmax(1) == labels[8:]) > np.mean(alone.argmax(1) == labels[8:])
     assert classify(*task, transductive=False)[2].tolist() == [1, 1]
+
+
+def test_images_outside_the_class_folders_are_pointed_out(tmp_path):
+    for name in "labelled/red/0.png", "labelled/blue/1.png", "labelled/green.png", "new/2.png":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.effect_noise((16, 16), 50).save(tmp_path / name)
+    with pytest.warns(UserWarning, match="in no class folder"):
+        as3.predict(tmp_path / "labelled", tmp_path / "new", pretrained="pixels", cache=False)
