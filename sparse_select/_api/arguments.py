@@ -80,12 +80,10 @@ class Batch:
         if len(places) == self.count:
             return self, arguments
         part = copy(self)
-        vars(part).pop("matrices", None)
-        part.count, part._places, part.labels = (
-            len(places),
-            places,
-            [self.labels[i] for i in places],
-        )
+        part.count, part._places = len(places), places
+        part.labels = [self.labels[i] for i in places]
+        if "matrices" in vars(self):  # Checking them again could copy a large one twice.
+            part.matrices = [self.matrices[i] for i in places]
         return part, {
             name: each(self.own_values(value, name, places)) if isinstance(value, each) else value
             for name, value in arguments.items()

@@ -37,6 +37,17 @@ class TinyProblems(NamedTuple):
     deadline: float
 
 
+def _propose_on_gpu(problems: TinyProblems, answers: Answers) -> None:
+    from sparse_select_kernels.cuda.solver.small import propose
+
+    count = problems.places.size
+    for first in range(0, count, tuning.PROBLEMS_PER_LAUNCH):
+        deliver_interrupts()
+        if not is_past(problems.deadline):
+            last = min(first + tuning.PROBLEMS_PER_LAUNCH, count)
+            propose(first, last, problems.on_gpu, problems.packed, answers)
+
+
 def _answered(
     problems: TinyProblems, progress: Progress, kernel: Callable[..., None], *more: Any
 ) -> Answers:
@@ -45,13 +56,8 @@ def _answered(
         np.empty, (packed.costs.size, packed.penalty.size, packed.weight.size)
     )
     answers = Answers(shares, levels, prices, np.full((count, FIGURES), np.nan))
-    for first in range(0, 0 if problems.on_gpu is None else count, tuning.PROBLEMS_PER_LAUNCH):
-        from sparse_select_kernels.cuda.solver.small import propose
-
-        deliver_interrupts()
-        if not is_past(problems.deadline):
-            last = min(first + tuning.PROBLEMS_PER_LAUNCH, count)
-            propose(first, last, problems.on_gpu, packed, answers)
+    if problems.on_gpu is not None:
+        _propose_on_gpu(problems, answers)
     step = tuning.SMALL_PAIRS_AT_ONCE * count // packed.costs.size
 
     def answer(first: int) -> None:
