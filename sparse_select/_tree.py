@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparse_select_kernels.cpu.projections.tree_order import order_leaves_first
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
-from ._common.checks import read_only, real_array, require_all
+from ._common.checks import real_array, require_all
 
 _PARENTS_BY_NAME: dict[str, Callable[[Array], Array]] = {
     "binary": lambda nodes: (nodes - 1) // 2,

@@ -60,6 +60,15 @@ class CapacityTerms(NamedTuple):
 AnyRowTerms = RowTerms | QuotaTerms | CapacityTerms
 
 
+def read_only(array: Array) -> Array:
+    """Return a view that cannot be written through. CuPy has no such thing."""
+    if not (isinstance(array, np.ndarray) and array.flags.writeable):
+        return array
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def padded_width(width: int) -> int:
     return -(-width // TILE) * TILE
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sparse_select_kernels.records import Array, Packed
+from sparse_select_kernels.records import Array, Packed, read_only
 
 from .._backends.cpu import CPU
 from .._batches import tuning
 from .._batches.compiled import TinyProblems
-from .._common.checks import read_only, real_array
+from .._common.checks import real_array
 from .._common.memory import available_memory
 from .._costs.dense import DenseCosts
 from .._devices import import_cupy, is_on_gpu, on_host

@@ -7,9 +7,8 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from sparse_select_kernels.records import BOUND, GAP, OBJECTIVE, Array
+from sparse_select_kernels.records import BOUND, GAP, OBJECTIVE, Array, read_only
 
-from .._common.checks import read_only
 from .._results import Selection, Solution
 
 Item = TypeVar("Item", Solution, Selection)

@@ -48,9 +48,10 @@ def compile_kernels() -> None:
 
 
 def _projections(dtype: type[np.floating]) -> None:
-    x = np.ones((2, 200), dtype)
+    x = np.ones((2, 400), dtype)
     projections.project_simplex(x)
     projections.project_simplex(x[:, :3])
+    projections.project_simplex(x, axis=0)
     projections.project_simplex(x, upper=1)
     projections.project_l1inf_ball(x)
     projections.project_max_heap(x)
@@ -61,7 +62,7 @@ def _projections(dtype: type[np.floating]) -> None:
     gradients.gradients_with_terms(0, 0, x, x, x, x, np.empty(0), 0, x)
     gradients.heap_gradients(x, x, np.empty(x.shape, np.int64), x, np.empty((0, 2)))
     label_heap_blocks(
-        projections.project_max_heap(x, Tree(np.arange(200) - 1)),
+        projections.project_max_heap(x, Tree(np.arange(400) - 1)),
         "chain",
         np.empty(x.shape, np.int64),
     )

@@ -136,15 +136,6 @@ def non_negative(value: ArrayLike, name: str, shape: tuple[int, ...], *, finite:
         ) from None
 
 
-def read_only(array: Array) -> Array:
-    """Return a view that cannot be written through. CuPy has no such thing."""
-    if not (isinstance(array, np.ndarray) and array.flags.writeable):
-        return array
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 def number(value: ArrayLike, name: str, *, finite: bool = False) -> float:
     """Check a non-negative scalar."""
     if type(value) in (int, float) and 0 <= value < math.inf:  # type: ignore[operator]

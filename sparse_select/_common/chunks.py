@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparse_select_kernels.cpu.runtime.interrupts import allowing_interrupts
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
-from .checks import read_only, stored_type
+from .checks import stored_type
 
 Output = TypeVar("Output")
 Prepare = Callable[[Array], Array]

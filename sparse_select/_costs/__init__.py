@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
 from .._common.checks import (
     EXACT_INTEGERS,
     is_sparse,
     numeric_matrix,
-    read_only,
     require_exact_floats,
     stored_copy,
     stored_type,

@@ -9,12 +9,11 @@ import numpy as np
 from sparse_select_kernels.constants import LARGEST_VALUE
 from sparse_select_kernels.cpu.runtime.interrupts import deliver_interrupts
 from sparse_select_kernels.cpu.solver.scans import gather_pairs
-from sparse_select_kernels.records import Array, Pairs, padded_width, plain_terms
+from sparse_select_kernels.records import Array, Pairs, padded_width, plain_terms, read_only
 
 from .._backends.base import Result
 from .._backends.blocks import in_turn, joined
 from .._backends.cpu import CPU, Cpu
-from .._common.checks import read_only
 from .._metrics.base import BlockMetric, Measure
 from .distances import Distances
 from .geometry import Geometry, Items

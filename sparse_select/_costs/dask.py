@@ -10,10 +10,17 @@ import numpy as np
 from sparse_select_kernels.cpu.runtime.interrupts import allowing_interrupts
 from sparse_select_kernels.cpu.solver.lists import side_by_side
 from sparse_select_kernels.cpu.solver.scans import gather_pairs
-from sparse_select_kernels.records import Array, Pairs, as_lists, padded_width, plain_terms
+from sparse_select_kernels.records import (
+    Array,
+    Pairs,
+    as_lists,
+    padded_width,
+    plain_terms,
+    read_only,
+)
 
 from .._backends.base import Result
-from .._common.checks import read_only, real_array, stored_type
+from .._common.checks import real_array, stored_type
 from .base import Summary, refuse_cost
 from .dense import WORK_PER_ENTRY, DenseCosts
 from .listed import ListedCosts

@@ -8,12 +8,11 @@ import numpy as np
 
 from sparse_select_kernels import constants
 from sparse_select_kernels.cpu.distances import measure
-from sparse_select_kernels.records import Array, Pairs
+from sparse_select_kernels.records import Array, Pairs, read_only
 
 from .._backends.base import Backend
 from .._backends.blocks import in_blocks
 from .._backends.cpu import CPU
-from .._common.checks import read_only
 from .._common.chunks import Chunks
 from .._devices import is_on_gpu
 from .geometry import DIAMETERS, Geometry, Items

@@ -12,10 +12,9 @@ from sparse_select_kernels.cpu.distances.nearest import nearest_by_boxes, neares
 from sparse_select_kernels.cpu.distances.products import PRODUCT_ROWS
 from sparse_select_kernels.cpu.distances.screens import PANEL, Marks
 from sparse_select_kernels.cpu.runtime.simd import WIDE_LANES
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
 from .._backends.blocks import in_blocks
-from .._common.checks import read_only
 from .._devices import on_host
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sparse_select_kernels.cpu.distances.tiled import measure_bits
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
-from .._common.checks import numeric_matrix, read_only, require_all
+from .._common.checks import numeric_matrix, require_all
 from .._devices import on_host
 from .base import BlockMetric, Measure, Stored
 from .tiled import in_tiles, padded_to_tiles

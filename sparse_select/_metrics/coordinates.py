@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from sparse_select_kernels import constants
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
 from .._common.checks import (
     numeric_matrix,
-    read_only,
     require_all,
     require_exact_floats,
     require_real,

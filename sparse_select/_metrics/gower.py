@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sparse_select_kernels.cpu.distances.tiled import measure_mixed
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
-from .._common.checks import non_negative, read_only
+from .._common.checks import non_negative
 from .._devices import on_host
 from .base import BlockMetric, Measure, Stored
 from .tiled import in_tiles

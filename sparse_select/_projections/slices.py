@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sparse_select_kernels.cpu.projections import heap_blocks, schedule
 from sparse_select_kernels.records import Array
 
-from .._common.checks import non_negative, read_only, real_array
+from .._common.checks import non_negative, real_array
 from .._tree import Tree
 
 _NATIVE = np.dtype(np.float64), np.dtype(np.float32)
@@ -98,13 +98,10 @@ class Slices:
         return array
 
     def with_terms(self, source: Array, target: Array, *arguments: Any) -> None:
-        outer, length, inner = source.shape
-        if inner == 1:
+        if source.shape[2] == 1:
             self.schedule.with_terms(source, target, *arguments)
-            return
-        rows = source.transpose(0, 2, 1).copy().reshape(-1, length, 1)
-        self.schedule.with_terms(read_only(rows), rows, *arguments)
-        target[...] = rows.reshape(outer, inner, length).transpose(0, 2, 1)
+        else:
+            schedule.through_rows(self.schedule.with_terms, source, target, *arguments)
 
     def apply(self, project: Callable[..., None], *arguments: object, out: Array | None) -> Array:
         """Call `project(source, target, *arguments)`, and return `out` or a new array."""

@@ -56,7 +56,7 @@ def test_layouts_share_one_compiled_version_for_each_precision(x):
         ss.project_simplex(layout(x), axis=1)
     ss.project_simplex(x.astype(np.float16))
     ss.project_simplex(x.astype(np.float32), np.ones(4, int))
-    assert len(schedule.project_lanes.signatures) == 2
+    assert len(schedule.project_short_rows.signatures) == 2
 
 
 @pytest.mark.parametrize("shape", [(0, 4, 5), (3, 0, 5), (3, 4, 0)])

@@ -8,9 +8,8 @@ from typing import cast
 
 import numpy as np
 
-from sparse_select_kernels.records import Array
+from sparse_select_kernels.records import Array, read_only
 
-from ..._common.checks import read_only
 from ..._costs.dense import DenseCosts
 from ..._relaxation.capacities import Capacities
 from ..._relaxation.capacity_program import links_of

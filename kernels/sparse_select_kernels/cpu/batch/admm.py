@@ -21,6 +21,7 @@ from ..runtime.simd import (
     splat_wide,
     total,
     where,
+    whole_vectors,
 )
 from ..solver.bound import lagrangian
 from ..solver.constraint import budget_price, has_budget
@@ -55,7 +56,7 @@ class Iterate(NamedTuple):
 def start_iterate(tiny: Tiny, dearest_penalty: float) -> Iterate:
     """Start from even levels, and from each column's second cheapest cost as its price."""
     count, terms, budget = tiny.rows.size, tiny.terms, tiny.row_terms.budget
-    pairs, padded = count * tiny.stride, -(-count // WIDE_LANES) * WIDE_LANES
+    pairs, padded = count * tiny.stride, whole_vectors(count, WIDE_LANES)
     it = Iterate(
         np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(tiny.stride),
         np.empty(tiny.stride), np.empty(tiny.stride), np.empty(count), np.empty(count),

@@ -18,7 +18,7 @@ from ...records import (
     RowTerms,
 )
 from ..runtime.jit import hot_subroutine, subroutine
-from ..runtime.simd import WIDE_LANES
+from ..runtime.simd import WIDE_LANES, whole_vectors
 from ..solver.bound import in_user_units, relative_gap
 from ..solver.scans import summarise_columns
 
@@ -51,7 +51,7 @@ def unpack(packed: Packed, index: int) -> tuple[Tiny, bool]:
     width = packed.column_start[index + 1] - start
     costs = packed.costs[packed.pair_start[index] : packed.pair_start[index + 1]]
     matrix, rows = costs.reshape(penalty.size, width), np.arange(penalty.size)
-    padded = -(-width // TILE) * TILE
+    padded = whole_vectors(width, TILE)
     offset, highest, finite = np.full(padded, np.inf), np.full(padded, -np.inf), np.zeros(padded)
     summarise_columns(matrix, rows, 0, width, offset, highest, finite)
     weight, outlier = np.zeros(padded), np.zeros(padded)
@@ -67,7 +67,7 @@ def unpack(packed: Packed, index: int) -> tuple[Tiny, bool]:
         is_ordinary &= 0 <= value <= LARGEST_VALUE
     terms = ColumnTerms(offset, weight, outlier, 1.0)
     row_terms = RowTerms(penalty.copy(), np.zeros(rows.size, np.bool_), packed.budget[index])
-    stride = -(-width // WIDE_LANES) * WIDE_LANES
+    stride = whole_vectors(width, WIDE_LANES)
     tiny = Tiny(matrix, rows, stride, highest, terms, row_terms, packed.has_two_norm[index])
     return tiny, is_ordinary
 

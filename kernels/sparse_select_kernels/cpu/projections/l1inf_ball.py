@@ -13,7 +13,7 @@ import numpy as np
 from ...constants import CLIP
 from ...records import Array
 from ..runtime.jit import hot_subroutine, kernel
-from ..runtime.simd import MAGNITUDE
+from ..runtime.simd import MAGNITUDE, WIDE_LANES, lanes_of
 from ..runtime.team import Thread, barrier, start_team, team_total
 from .shrink import write_run
 from .threshold import (
@@ -52,7 +52,7 @@ class _Rows(NamedTuple):
 
 
 def scratch_size(count: int, length: int) -> int:
-    return count * (5 + _PIECE + tops_size(length)) + 1
+    return count * (5 + _PIECE + tops_size(length, WIDE_LANES)) + 1
 
 
 @kernel
@@ -72,7 +72,7 @@ def project_l1inf_balls(
     rows = _Rows(
         scratch[:n], scratch[n : 2 * n], scratch[2 * n : 3 * n], scratch[3 * n : 4 * n],
         scratch[4 * n : 5 * n], scratch[5 * n :], scratch[(5 + _PIECE) * n :],
-        scratch[(5 + _PIECE) * n + 1 :],
+        scratch[(5 + _PIECE) * n + 1 :].view(x.dtype),
         thread, n * rank // size, n * (rank + 1) // size,
         Thread(0, 1, signals), np.empty(PARTS * (x.shape[2] // CHUNK + 1)),
     )  # fmt: skip
@@ -82,9 +82,9 @@ def project_l1inf_balls(
 
 @hot_subroutine
 def _run(x: Array, index: int, row: int) -> Run:
-    length = x.shape[2]
+    length, lanes = x.shape[2], lanes_of(x)
     start = (index * x.shape[1] + row) * length
-    return Run(start, length, MAGNITUDE, block_size(length), row * tops_size(length))
+    return Run(start, length, MAGNITUDE, block_size(length, lanes), row * tops_size(length, lanes))
 
 
 @hot_subroutine
@@ -102,9 +102,9 @@ def _project(x: Array, out: Array, index: int, radius: float, rows: _Rows) -> No
         for row_top in rows.tops:
             top, norm = max(top, row_top), norm + row_top
         barrier(rows.thread)
-        if safe_scale(top) == scale:
+        if safe_scale(x, top) == scale:
             break
-        scale = safe_scale(top)
+        scale = safe_scale(x, top)
     if norm > radius > 0:
         _find_levels(x, index, radius * scale, scale, rows)
     for row in range(rows.first, rows.last):
@@ -134,7 +134,7 @@ def _linearise_rows(
                 depth, count, piece[_REACH], piece[_NEXT] = newton_search(
                     rows.alone, x, _run(x, index, row), rows.block_tops, rows.parts, top, scale,
                     mass, guess, math.inf, 1 if stage == _ROUGH else UNLIMITED, 1, True,
-                )  # fmt: skip
+                )[:4]  # fmt: skip
                 piece[_MASS], piece[_DEPTH], piece[_COUNT] = mass, depth, count
             level = top * scale - depth
             rows.levels[row] = level if stage == _ROUGH else max(level, 0.0)

@@ -1,134 +1,142 @@
-"""Threshold projections with one slice in each vector lane: short slices, and any axis."""
+"""The threshold search with one slice in each vector lane.
+
+A group is as many slices as a native vector has lanes. They lie interleaved in a tile: first a
+vector for each entry, and then two for each block of entries, with its maxima and its sums.
+"""
 
 import numpy as np
 
 from ...constants import SIMPLEX
 from ...records import Array
-from ..runtime.access import load_padded, load_wide, prefetch, store, store_some
-from ..runtime.jit import hot_kernel, inlined
+from ..runtime.access import load_beside, load_wide, store
+from ..runtime.jit import inlined
 from ..runtime.simd import (
+    NATIVE_BYTES,
     WHOLE,
-    WIDE_LANES,
     Vec,
     bits,
+    lanes_of,
     masked_bits,
     maximum,
     minimum,
-    splat_wide,
+    native,
     where,
+    whole_vectors,
 )
-from .shrink import apply_threshold, height_bits
-from .threshold import DENSE, HUGE, SHRINK, add_gaps
-from .tiles import rows_from_tile, rows_into_tile
+from .shrink import height_bits
+from .threshold import DENSE, SHRINK, add_gaps, huge, is_coarse, largest_mass
 
-_SHORT_SUM = 128 * WIDE_LANES
-_BLOCK, _FEW, _ROWS_AHEAD = 16, 4, 8
-_TILE_ENTRIES, _WIDEST_TILE, _NARROWEST_TILE = 2**15, 128, 32
+BLOCK = 16
+_FEW = 4  # With no more entries above its threshold, a slice's depth is no guess for the next.
+
+
+@inlined
+def _summaries(length: int, lanes: int) -> tuple[int, int]:
+    """Where in a group the blocks' maxima start, and where their sums do."""
+    room = whole_vectors(length, BLOCK)
+    return room * lanes, (room + room // BLOCK) * lanes
+
+
+@inlined
+def group_room(length: int, lanes: int) -> int:
+    """An odd number of vectors, so that groups do not compete for the same sets of the cache."""
+    tops, sums = _summaries(length, lanes)
+    return (2 * sums - tops) | lanes
+
+
+@inlined
+def first_aligned(scratch: Array) -> int:
+    """The first entry that starts a cache line."""
+    return int(-np.int64(scratch.ctypes.data) % NATIVE_BYTES) // scratch.itemsize
+
+
+@inlined
+def measure_block(kind: int, tile: Array, start: int, length: int, first: int) -> None:
+    """Summarise the entries from `first` on, in the group at `start`."""
+    lanes = lanes_of(tile)
+    top, norm = native(tile, -np.inf), native(tile, 0.0)
+    for k in range(first, min(first + BLOCK, length)):
+        height = masked_bits(load_wide(tile, start + k * lanes), height_bits(kind))
+        top, norm = maximum(height, top), norm + maximum(0.0, height)  # This order keeps a NaN.
+    tops, sums = _summaries(length, lanes)
+    store(tile, start + tops + first // BLOCK * lanes, top)
+    store(tile, start + sums + first // BLOCK * lanes, norm)
+
+
+@inlined
+def load_radii(tile: Array, radii: Array, first: int, count: int) -> Vec:
+    """The radii of `count` slices from `first` on, out of one for all or one for each."""
+    if radii.size == 1:
+        return load_beside(tile, radii, 0, 0, radii[0])
+    return load_beside(tile, radii, first, count, 0.0)
 
 
 @inlined
 def _newton_search(
-    values: Array,
-    start: int,
-    end: int,
-    heights: int,
-    top: Vec,
-    scale: Vec,
-    mass: Vec,
-    depth: Vec,
-    limit: Vec,
-) -> tuple[Vec, Vec]:
-    """`threshold.newton_search`, in each lane."""
+    tile: Array, start: int, end: int, tops: int, heights: int,
+    top: Vec, scale: Vec, mass: Vec, depth: Vec, limit: Vec, zero: Vec,
+) -> tuple[Vec, Vec, Vec]:  # fmt: skip
+    """`threshold.newton_search`, in each lane: the depth, the count and the shortfall.
+
+    The blocks' maxima start at `tops`, unless that is -1.
+    """
+    lanes = lanes_of(tile)
     while True:
-        gaps = count = widest = splat_wide(0.0)
-        for block in range(start, end, _SHORT_SUM):
-            block_gaps = splat_wide(0.0)
-            for place in range(block, min(block + _SHORT_SUM, end), WIDE_LANES):
-                gap = top * scale - masked_bits(load_wide(values, place), heights) * scale
-                block_gaps, count, widest = add_gaps(gap, depth, block_gaps, count, widest)
-            gaps += block_gaps
+        widest, place = native(tile, -np.inf), tops
+        gaps, count = mass, zero
+        for block in range(start, end, BLOCK * lanes):
+            if tops < 0 or bits(top * scale - load_wide(tile, place) * scale <= depth):
+                block_gaps = block_count = native(tile, 0.0)
+                for i in range(block, min(block + BLOCK * lanes, end), lanes):
+                    gap = top * scale - masked_bits(load_wide(tile, i), heights) * scale
+                    block_gaps, block_count, widest = add_gaps(
+                        gap, depth, block_gaps, block_count, widest
+                    )
+                gaps, count = gaps + block_gaps, count + block_count
+            place += lanes
         guess = depth
-        depth = limit = minimum((mass + gaps) / count, limit)
+        depth = limit = minimum(native(tile, gaps) / count, limit)
         if not bits(widest > depth) | bits(depth > guess):
-            return depth, count
+            return depth, native(tile, count), native(tile, gaps - count * depth)
 
 
 @inlined
-def _project_lanes(
-    kind: int, tile: Array, tops: Array, start: int, end: int, radius: Vec, guess: Vec
-) -> Vec:
-    """Project the slices interleaved in `tile[start:end]` in place. Returns the next guess."""
-    heights, maxima = height_bits(kind), 0
-    top, norm = splat_wide(-np.inf), splat_wide(0.0)
-    for block in range(start, end, _BLOCK * WIDE_LANES):
-        block_top = splat_wide(-np.inf)
-        for place in range(block, min(block + _BLOCK * WIDE_LANES, end), WIDE_LANES):
-            height = masked_bits(load_wide(tile, place), heights)
-            block_top, norm = maximum(height, block_top), norm + maximum(0.0, height)
-        store(tops, maxima, block_top)
-        top, maxima = maximum(block_top, top), maxima + WIDE_LANES
+def find_thresholds(
+    kind: int, tile: Array, start: int, length: int, radius: Vec, guess: Vec, zero: Vec
+) -> tuple[Vec, Vec, Vec]:
+    """A measured group's tops and depths, and a guess for the next group's depths.
+
+    Sums over blocks are in the precision of `zero`.
+    """
+    lanes = lanes_of(tile)
+    tops, sums = _summaries(length, lanes)
+    tops, sums, end = start + tops, start + sums, start + length * lanes
+    top, norm = native(tile, -np.inf), zero
+    for place in range(0, sums - tops, lanes):
+        top = maximum(load_wide(tile, tops + place), top)
+        norm += load_wide(tile, sums + place)
     top = where(norm <= np.inf, top + top * 0.0, np.nan)  # NaN unless all is finite or masked.
 
-    scale = where(radius > HUGE, SHRINK, 1.0)
-    limit = mass = minimum(radius * scale, HUGE * 2.0**100)
-    if maxima > 2 * WIDE_LANES and bits(guess > HUGE):
-        limit = _newton_search(tops, 0, maxima, WHOLE, top, scale, mass, mass, mass)[0]
-    depth, count = _newton_search(
-        tile, start, end, heights, top, scale, mass, minimum(guess, limit), limit
-    )
-    guess = where(count * (DENSE * WIDE_LANES) > end - start, depth, np.inf)
-    guess = where(count > _FEW, guess, np.inf)
+    scale = where(radius > huge(tile), SHRINK, native(tile, 1.0))
+    mass = zero + minimum(radius * scale, largest_mass(tile))
+    limit = native(tile, mass)
+    if length > 2 * BLOCK and bits(guess > largest_mass(tile)):
+        limit = _newton_search(tile, tops, sums, -1, WHOLE, top, scale, mass, limit, limit, zero)[0]
+    depth = minimum(guess, limit)
+    for is_first in True, False:
+        depth, count, shortfall = _newton_search(
+            tile, start, end, tops, height_bits(kind), top, scale, mass, depth, limit, zero
+        )
+        if is_first:
+            guess = where(count > max(length / DENSE, _FEW), depth, np.inf)
+        repeats = is_coarse(tile, depth, count, shortfall, native(tile, mass))
+        if not is_first or not bits(repeats):
+            break
+        top = where(repeats, maximum(np.finfo(tile.dtype).min, top - depth / scale), top)
+        depth = where(repeats, 0.0, depth)
 
-    depth = depth / scale
+    depth = depth * where(scale < 1.0, 1 / SHRINK, scale)
     if kind != SIMPLEX:
-        depth = where(norm <= radius, top, minimum(depth, top))
+        depth = where(radius < norm, minimum(depth, top), top)
         top, depth = where(top <= depth, 0.0, top), where(top <= depth, 0.0, depth)
-    for place in range(start, end, WIDE_LANES):
-        store(tile, place, apply_threshold(kind, load_wide(tile, place), top, depth))
-    return guess
-
-
-def tile_width(length: int, inner: int) -> int:
-    """Slices to handle together: wide, for whole cache lines, but within the cache."""
-    if inner == 1:
-        return WIDE_LANES
-    wanted = min(
-        max(_TILE_ENTRIES // length, _NARROWEST_TILE), _WIDEST_TILE, inner + WIDE_LANES - 1
-    )
-    return wanted // WIDE_LANES * WIDE_LANES
-
-
-@hot_kernel
-def project_lanes(
-    x: Array, out: Array, start: int, stop: int, radii: Array, kind: int, width: int, scratch: Array
-) -> None:
-    """`scratch` holds `room * (width + 1)` values, where the room is a slice's `tile_length`."""
-    length, inner = x.shape[1], x.shape[2]
-    span, guess = length * WIDE_LANES, splat_wide(np.inf)
-    tile, tops = scratch, scratch[scratch.size // (width + 1) * width :]
-    while start < stop:
-        count, origin = min(width, stop - start), start * length
-        if inner == 1:
-            rows_into_tile(x, origin, count, length, tile)
-        else:
-            outer, column = divmod(start, inner)
-            count, origin = min(count, inner - column), outer * length * inner + column
-            for k in range(length):
-                for lane in range(0, count, WIDE_LANES):
-                    prefetch(x, origin + (k + _ROWS_AHEAD) * inner + lane)
-                    values = load_padded(x, origin + k * inner + lane, count - lane, 0.0)
-                    store(tile, lane * length + k * WIDE_LANES, values)
-        for lane in range(0, count, WIDE_LANES):
-            radius, first = splat_wide(radii[0]), lane * length
-            if radii.size > 1:
-                radius = load_padded(radii, start + lane, count - lane, 0.0)
-            guess = _project_lanes(kind, tile, tops, first, first + span, radius, guess)
-        if inner == 1:
-            rows_from_tile(tile, out, origin, count, length)
-        else:
-            for k in range(length):
-                for lane in range(0, count, WIDE_LANES):
-                    prefetch(out, origin + (k + _ROWS_AHEAD) * inner + lane)
-                    values = load_wide(tile, lane * length + k * WIDE_LANES)
-                    store_some(out, origin + k * inner + lane, count - lane, values)
-        start += count
+    return top, depth, guess

@@ -11,7 +11,8 @@ import numpy as np
 from ...records import Array
 from ..runtime.jit import hot_kernel, hot_subroutine, inlined
 from .pairing_heap import EMPTY, meld, remove_top
-from .threshold import HUGE, SHRINK
+
+_HUGE, _SHRINK = 2.0**900, 2.0**-124  # Sums are scaled down, by a power of two, to stay finite.
 
 _ONE = np.uint64(1)  # Unsigned indices skip Numba's test for negative ones.
 
@@ -77,10 +78,10 @@ def read_slice(x: Array, outer: int, inner: int, values: Array) -> float:
     large, scale = 0, 1.0
     for node in range(x.shape[1]):
         values[node] = x[outer, node, inner]
-        large += not abs(values[node]) <= HUGE
+        large += not abs(values[node]) <= _HUGE
     for node in range(x.shape[1] if large else 0):
-        values[node] *= SHRINK
-        scale = scale if np.isnan(scale) else 1 / SHRINK if np.isfinite(values[node]) else np.nan
+        values[node] *= _SHRINK
+        scale = scale if np.isnan(scale) else 1 / _SHRINK if np.isfinite(values[node]) else np.nan
     return scale
 
 

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ...records import Array
-from ..runtime.simd import WIDE_LANES
+from ...records import Array, read_only
+from ..runtime.simd import NATIVE_BYTES, WIDE_LANES, whole_vectors
 from ..runtime.team import SLOTS, Thread
 from ..runtime.threads import map_in_order, run_team, thread_count
 from . import bounded, l1inf_ball, rows
 from .binary_heap import TILE_NODES, project_binary_heaps
-from .lanes import project_lanes, tile_width
+from .columns import project_columns, tile_width
+from .lanes import group_room
 from .max_heap import project_max_heaps
+from .short_rows import project_short_rows
 from .threshold import CHUNK
-from .tiles import tile_length
 
 # Cuts do not depend on the threads, so results do not. Ctrl-C is seen between calls.
 _ENTRIES_PER_CALL = 2**18
-_SHORT_ROW = 100
+_SHORT_ROW = {8: 128, 4: 300}  # By the bytes of an entry.
+_TILES_PER_CALL = 8
 _FEWEST_LANES = 6
 _SHARED_SLICE = 2**18
 _NO_SIGNALS = np.zeros(SLOTS + 1, np.int64)
@@ -36,32 +38,48 @@ def for_slices(run: Callable[[int, int], Any], count: int, length: int, multiple
         )
 
 
+def through_rows(project: Callable[..., None], x: Array, out: Array, *arguments: Any) -> None:
+    """Project a copy in which each slice is contiguous. It serves GPU arrays too."""
+    outer, length, inner = x.shape
+    rows = x.transpose(0, 2, 1).copy().reshape(-1, length, 1)
+    project(read_only(rows), rows, *arguments)
+    out[...] = rows.reshape(outer, inner, length).transpose(0, 2, 1)
+
+
 def by_threshold(x: Array, out: Array, radii: Array, kind: int) -> None:
     """Project along the middle axis. `radii` has one value, or one for each slice."""
-    outer, length, inner = x.shape
+    _, length, inner = x.shape
     if x.size == length <= CHUNK:  # One small slice: every further Python call would show.
         rows.project_rows(0, 1, _NO_SIGNALS, x, out, 0, 1, radii, kind, np.empty(_SMALL_SCRATCH))
     elif 1 < inner < _FEWEST_LANES:  # Too few slices side by side to fill the lanes.
-        packed = x.transpose(0, 2, 1).copy().reshape(-1, length, 1)
-        source = packed.view()
-        source.flags.writeable = False
-        by_threshold(source, packed, radii, kind)
-        out[...] = packed.reshape(outer, inner, length).transpose(0, 2, 1)
-    elif inner > 1 or length <= _SHORT_ROW:
-        _in_lanes(x, out, radii, kind)
+        through_rows(by_threshold, x, out, radii, kind)
+    elif inner > 1:
+        _by_columns(x, out, radii, kind)
+    elif length <= _SHORT_ROW[x.itemsize]:
+        _by_short_rows(x, out, radii, kind)
     else:
         _in_teams(rows.project_rows, x, out, rows.scratch_size(length), radii, kind)
 
 
-def _in_lanes(x: Array, out: Array, radii: Array, kind: int) -> None:
-    outer, length, inner = x.shape
-    width = tile_width(length, inner)
+def _by_short_rows(x: Array, out: Array, radii: Array, kind: int) -> None:
+    length, lanes = x.shape[1], NATIVE_BYTES // x.itemsize
 
     def run(start: int, stop: int) -> None:
-        scratch = np.empty(tile_length(length) * (width + 1))
-        project_lanes(x, out, start, stop, radii, kind, width, scratch)
+        tile = np.empty(group_room(length, lanes) + lanes, x.dtype)
+        project_short_rows(x, out, start, stop, radii, kind, tile)
 
-    for_slices(run, outer * inner, length, width)
+    for_slices(run, len(x), length, lanes)
+
+
+def _by_columns(x: Array, out: Array, radii: Array, kind: int) -> None:
+    (outer, length, inner), lanes = x.shape, NATIVE_BYTES // x.itemsize
+    width = tile_width(length, inner, lanes)
+
+    def run(start: int, stop: int) -> None:
+        scratch = np.empty(2 * width + width // lanes * group_room(length, lanes) + lanes, x.dtype)
+        project_columns(x, out, start, stop, radii, kind, width, scratch)
+
+    for_slices(run, outer * inner, length, _TILES_PER_CALL * width)
 
 
 def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *terms: Any) -> None:
@@ -84,7 +102,7 @@ def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *
 def with_terms(x: Array, out: Array, radii: Array, terms: Array, kind: int) -> None:
     """Project the rows of `x`, under the caps or weights `terms`."""
     length = x.shape[1]
-    room = tile_length(length) * (1 if length > bounded.SHORT_ROW else WIDE_LANES)
+    room = whole_vectors(length, WIDE_LANES) * (1 if length > bounded.SHORT_ROW else WIDE_LANES)
 
     def run(start: int, stop: int) -> None:
         bounded.project_bounded(x, out, start, stop, radii, terms, kind, np.empty((2, room)))

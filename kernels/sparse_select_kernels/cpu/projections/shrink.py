@@ -4,15 +4,15 @@ import numpy as np
 
 from ...constants import CLIP, L1_BALL, SIMPLEX
 from ...records import Array
-from ..runtime.access import clear, load_padded, load_wide, prefetch, store_some
+from ..runtime.access import clear, load_native, load_wide, prefetch, store_some
 from ..runtime.jit import inlined
 from ..runtime.simd import (
     MAGNITUDE,
     WHOLE,
-    WIDE_LANES,
     Vec,
     bits,
     copy_sign,
+    lanes_of,
     masked_bits,
     maximum,
     minimum,
@@ -43,11 +43,11 @@ def apply_threshold(kind: int, value: Vec, top: Vec, depth: Vec) -> Vec:
 def _write(
     kind: int, x: Array, out: Array, start: int, stop: int, ahead: int, top: float, depth: float
 ) -> None:
-    for i in range(start, stop, WIDE_LANES):
+    for i in range(start, stop, lanes_of(x)):
         prefetch(x, i + ahead)  # The next slice arrives while this one leaves.
         prefetch(out, i + ahead)
         store_some(
-            out, i, stop - i, apply_threshold(kind, load_padded(x, i, stop - i, 0.0), top, depth)
+            out, i, stop - i, apply_threshold(kind, load_native(x, i, stop - i, 0.0), top, depth)
         )
 
 
@@ -61,16 +61,16 @@ def write_run(
     may_skip = kind != CLIP and run.length >= _LONG and not np.isnan(top)
     step, place = run.length, run.tops_start
     if may_skip:
-        step, place = run.block, place + start // run.block * WIDE_LANES
+        step, place = run.block, place + start // run.block * lanes_of(x)
     ahead = max(run.length, _AHEAD) if run.length <= CHUNK else _AHEAD
     start, end = run.start + start, run.start + end
     while start < end:
         stop = start
         while may_skip and stop < end and not bits(top - load_wide(tops, place) <= depth):
-            stop, place = min(stop + step, end), place + WIDE_LANES
+            stop, place = min(stop + step, end), place + lanes_of(x)
         if stop > start:
             clear(out, start, stop)
-        start, stop, place = stop, min(stop + step, end), place + WIDE_LANES
+        start, stop, place = stop, min(stop + step, end), place + lanes_of(x)
         if kind == SIMPLEX:  # A loop of its own for each kind.
             _write(SIMPLEX, x, out, start, stop, ahead, top, depth)
         elif kind == L1_BALL:

@@ -4,6 +4,10 @@ An entry's height is its value or its magnitude, and its gap is how far that lie
 The search solves `sum max(depth - gap, 0) = mass` by Newton's method: one step from anywhere
 lands at or beyond the root, later steps only come back, and it is exact once no entry is left to
 drop. Measuring from the top keeps a small mass accurate among large values.
+
+Entries are handled in their own precision, and so are the sums over a short block. Longer sums are
+in float64. Where the rounding of the depth would add up over many small results, the search is
+repeated with gaps that are measured from the threshold just found.
 """
 
 from typing import NamedTuple
@@ -11,19 +15,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ...records import Array
-from ..runtime.access import load_padded, load_wide, prefetch, store
+from ..runtime.access import load_native, load_wide, prefetch, store
 from ..runtime.jit import inlined
 from ..runtime.simd import (
     WHOLE,
-    WIDE_LANES,
     Vec,
     bits,
+    in_float64,
+    lanes_of,
     largest,
     masked_bits,
     maximum,
     minimum,
+    native,
     smallest,
-    splat_wide,
     total,
     where,
 )
@@ -32,9 +37,11 @@ from ..runtime.team import Thread, barrier
 CHUNK = 2**14  # Entries behind each partial sum, which is also a thread's unit of work.
 PARTS = 4
 UNLIMITED = 2**62
-HUGE, SHRINK = 2.0**900, 2.0**-124  # Sums are scaled down, by a power of two, to stay finite.
+SHRINK = 2.0**-48  # Huge numbers are scaled down by it, so that their sums stay finite.
 DENSE = 12  # With one entry in so many above its threshold, a slice's depth suits the next.
-_SAMPLE_EVERY, _AHEAD = 16, 512
+_SUM_ERROR = 2.0**-19  # Of the mass: the most that one rounding of the depth may add up to.
+_SAMPLE_EVERY, _SAMPLE_PASSES = 16, 6
+_AHEAD = 512
 
 
 class Run(NamedTuple):
@@ -47,27 +54,62 @@ class Run(NamedTuple):
     tops_start: int
 
 
-@inlined
-def block_size(length: int) -> int:
-    return 64 if length <= 512 else 256 if length <= 2**16 else 1024
+class Root(NamedTuple):
+    """A depth, and the linear piece of the sum that it lies on."""
+
+    depth: float
+    within: float  # How many entries are within the depth.
+    reach: float  # Their widest gap.
+    following: float  # The narrowest other gap, if it was asked for.
+    shortfall: float  # What rounding leaves missing from the mass.
 
 
 @inlined
-def tops_size(length: int) -> int:
-    return ((length - 1) // block_size(length) + 1) * WIDE_LANES
+def block_size(length: int, lanes: int) -> int:
+    return 8 * lanes if length <= 512 else 256 if length <= 2**16 else 1024
 
 
 @inlined
-def safe_scale(magnitude: float) -> float:
-    return SHRINK if magnitude > HUGE else 1.0
+def tops_size(length: int, lanes: int) -> int:
+    return ((length - 1) // block_size(length, lanes) + 1) * lanes
+
+
+@inlined
+def huge(x: Array) -> float:
+    return float(np.finfo(x.dtype).max) * SHRINK
+
+
+@inlined
+def safe_scale(x: Array, magnitude: float) -> float:
+    return SHRINK if magnitude > huge(x) else 1.0
+
+
+@inlined
+def largest_mass(x: Array) -> float:
+    """A scaled mass beyond this overflows the result, or exceeds any norm."""
+    return float(np.finfo(x.dtype).max) / 256
+
+
+@inlined
+def rounded(x: Array, value: float) -> float:
+    return np.float64(x.dtype.type(value))
+
+
+@inlined
+def is_coarse(x: Array, depth: Vec, count: Vec, shortfall: Vec, mass: Vec) -> Vec:
+    """Whether the depth has too few digits for the results to sum to the mass."""
+    return count * (depth * float(np.finfo(x.dtype).eps)) + shortfall > mass * _SUM_ERROR
 
 
 @inlined
 def add_gaps(gap: Vec, depth: Vec, gaps: Vec, count: Vec, widest: Vec) -> tuple[Vec, Vec, Vec]:
     """Add the gaps that are within `depth` to their sum, count and maximum."""
     is_in = gap <= depth
-    gap = where(is_in, gap, 0.0)
-    return gaps + gap, count + where(is_in, 1.0, 0.0), maximum(gap, widest)
+    return (
+        gaps + where(is_in, gap, 0.0),
+        where(is_in, count + 1.0, count),
+        maximum(where(is_in, gap, -np.inf), widest),
+    )
 
 
 @inlined
@@ -99,26 +141,25 @@ def measure_slice(
     Returns the top (NaN unless it is finite), the sum of the positive heights, and the greatest
     height that `tops` leaves out.
     """
-    padding, (first, last) = (
-        -np.inf if run.height_bits == WHOLE else 0.0,
-        own_chunks(thread, run.length),
-    )
+    padding = -np.inf if run.height_bits == WHOLE else 0.0
+    lanes, (first, last) = lanes_of(x), own_chunks(thread, run.length)
     for chunk in range(first, last):
-        top, runner_up, positive = splat_wide(-np.inf), splat_wide(-np.inf), splat_wide(0.0)
+        top, runner_up = native(x, -np.inf), native(x, -np.inf)
+        positive = in_float64(native(x, 0.0))
         start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, run.length)
-        place = run.tops_start + (start // run.block * WIDE_LANES if chunk else 0)
+        place = run.tops_start + (start // run.block * lanes if chunk else 0)
         while start < end:
-            block_top = splat_wide(-np.inf)
-            for i in range(start, min(start + run.block, end), WIDE_LANES):
-                height = masked_bits(
-                    load_padded(x, run.start + i, end - i, padding), run.height_bits
-                )
+            block_top, block_sum = native(x, -np.inf), native(x, 0.0)
+            for i in range(start, min(start + run.block, end), lanes):
+                value = load_native(x, run.start + i, end - i, padding)
+                height = masked_bits(value, run.height_bits)
                 runner_up = maximum(minimum(height, block_top), runner_up)
-                prefetch(x, run.start + i + _AHEAD)
+                prefetch(x, run.start + i + _AHEAD * lanes // 8)
                 block_top = maximum(height, block_top)
-                positive += scale * maximum(0.0, height)  # This order keeps a NaN.
+                block_sum += scale * maximum(0.0, height)  # This order keeps a NaN.
             store(tops, place, block_top)
-            top, start, place = maximum(block_top, top), start + run.block, place + WIDE_LANES
+            top, positive = maximum(block_top, top), positive + in_float64(block_sum)
+            start, place = start + run.block, place + lanes
         parts[PARTS * chunk], parts[PARTS * chunk + 2] = total(positive), largest(top)
         parts[PARTS * chunk + 3] = largest(runner_up)
     norm, _, highest, left_out = _combined(thread, parts, run.length)
@@ -140,95 +181,74 @@ def newton_search(
     passes: int,
     every: int,
     finds_next: bool,
-) -> tuple[float, float, float, float]:
-    """The root, from a guess `depth` and a true `limit`, and the piece of the sum that it is from.
-
-    That is the count of entries, their widest gap, and, with `finds_next`, the narrowest other gap.
+) -> Root:
+    """The root, from a guess `depth` and a true `limit`.
 
     `mass` and the depths are `scale` times their true size. Blocks that `tops` rules out are not
     read, nor, for a sample, all but one in `every`.
     """
-    first, last = own_chunks(thread, run.length)
+    lanes, (first, last) = lanes_of(x), own_chunks(thread, run.length)
+    depth = rounded(x, depth)
     while True:
         for chunk in range(first, last):
-            gaps = count = widest = splat_wide(0.0)
-            beyond = splat_wide(np.inf)
+            count, widest, beyond = native(x, 0.0), native(x, -np.inf), native(x, np.inf)
+            gaps = in_float64(count)
             start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, run.length)
-            place = run.tops_start + (start // run.block * WIDE_LANES if chunk else 0)
+            place = run.tops_start + (start // run.block * lanes if chunk else 0)
             while start < end:
-                nearest = splat_wide(-np.inf)
+                nearest = native(x, -np.inf)
                 if run.tops_start >= 0:
                     nearest = top * scale - load_wide(tops, place) * scale
                 if bits(nearest <= depth):
-                    block_gaps = splat_wide(0.0)  # Short sums, or rounding adds up over ties.
-                    for i in range(start, min(start + run.block, end), WIDE_LANES):
-                        value = load_padded(x, run.start + i, end - i, np.nan)
+                    block_gaps = native(x, 0.0)  # Short sums, or rounding adds up over ties.
+                    for i in range(start, min(start + run.block, end), lanes):
+                        value = load_native(x, run.start + i, end - i, np.nan)
                         gap = top * scale - masked_bits(value, run.height_bits) * scale
                         block_gaps, count, widest = add_gaps(gap, depth, block_gaps, count, widest)
                         if finds_next:
+                            prefetch(x, run.start + i + _AHEAD)
                             beyond = minimum(where(gap > depth, gap, np.inf), beyond)
-                    gaps += block_gaps
+                    gaps += in_float64(block_gaps)
                 elif finds_next:
                     beyond = minimum(nearest, beyond)
-                start, place = start + every * run.block, place + every * WIDE_LANES
+                start, place = start + every * run.block, place + every * lanes
             parts[PARTS * chunk], parts[PARTS * chunk + 1] = total(gaps), total(count)
             parts[PARTS * chunk + 2] = largest(widest)
             if finds_next:
                 parts[PARTS * chunk + 3] = -smallest(beyond)
         gap_sum, within, reach, following = _combined(thread, parts, run.length)
         guess, passes = depth, passes - 1
-        depth = limit = min((mass + gap_sum) / within, limit)
+        depth = limit = rounded(x, min((mass + gap_sum) / within, limit))
         if reach <= depth <= guess or not passes:
-            return depth, within, reach, -following
+            return Root(depth, within, reach, -following, mass + gap_sum - within * depth)
 
 
 @inlined
 def find_depth(
-    thread: Thread,
-    x: Array,
-    run: Run,
-    tops: Array,
-    parts: Array,
-    top: float,
-    left_out: float,
-    mass: float,
-    guess: float,
-) -> tuple[float, float]:
-    """The depth of a surveyed slice and its count, from a `guess` if that is positive.
+    thread: Thread, x: Array, run: Run, tops: Array, parts: Array,
+    top: float, left_out: float, scale: float, mass: float, guess: float,
+) -> Root:  # fmt: skip
+    """The root for a measured slice, from a `guess` if that is finite.
 
     Otherwise the blocks' maxima give a limit, which for a sparse result is often the root. If
     most of them are within it, the result is dense, and a sample gives the guess.
     """
-    scale = safe_scale(mass)
-    mass, guess = mass * scale, guess * scale
-    limit = mass
-    if not guess > 0:
-        maxima = Run(run.tops_start, tops_size(run.length), WHOLE, run.block, -1)
-        guess, within = newton_search(
-            thread, tops, maxima, tops, parts, top, scale, mass, mass, mass, UNLIMITED, 1, False
-        )[:2]
+    limit = rounded(x, mass)
+    if not guess < np.inf:
+        maxima = Run(run.tops_start, tops_size(run.length, lanes_of(x)), WHOLE, run.block, -1)
+        root = newton_search(
+            thread, tops, maxima, tops, parts, top, scale, mass, limit, limit, UNLIMITED, 1, False
+        )
+        guess = root.depth
         # Zeros that pad a last block of magnitudes are no entries, so they prove nothing.
-        limit = guess if run.height_bits == WHOLE or guess < top * scale else mass
-        if limit == guess < top * scale - left_out * scale:
-            return guess / scale, within
-        if 2 * within > maxima.length and run.length >= _SAMPLE_EVERY * run.block:
-            share = mass / _SAMPLE_EVERY
+        limit = guess if run.height_bits == WHOLE or guess < top * scale else limit
+        if limit == guess < rounded(x, top * scale - left_out * scale):
+            return root
+        if 2 * root.within > maxima.length and run.length >= _SAMPLE_EVERY * run.block:
             guess = newton_search(
-                thread,
-                x,
-                run,
-                tops,
-                parts,
-                top,
-                scale,
-                share,
-                guess,
-                guess,
-                6,
-                _SAMPLE_EVERY,
-                False,
-            )[0]
-    depth, within = newton_search(
+                thread, x, run, tops, parts, top, scale, mass / _SAMPLE_EVERY, guess, guess,
+                _SAMPLE_PASSES, _SAMPLE_EVERY, False,
+            ).depth  # fmt: skip
+    return newton_search(
         thread, x, run, tops, parts, top, scale, mass, min(guess, limit), limit, UNLIMITED, 1, False
-    )[:2]
-    return depth / scale, within
+    )

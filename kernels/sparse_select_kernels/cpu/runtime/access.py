@@ -8,7 +8,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import DOUBLE, INDEX, LANE, LANES, WIDE_LANES, Vector, spread
+from .simd import (
+    DOUBLE,
+    INDEX,
+    LANE,
+    LANES,
+    WIDE_LANES,
+    Vector,
+    convert,
+    native_vector,
+    spread,
+    transpose,
+)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: int) -> Any:
@@ -17,20 +28,21 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lane
     return builder.bitcast(element, vector.as_pointer())
 
 
-def _loader(lanes: int) -> Any:
-    @intrinsic
-    def load(typing: Any, array: Any, index: Any) -> Any:
-        return Vector(lanes)(
-            array, types.int64
-        ), lambda context, builder, signature, args: builder.load(
-            _address(context, builder, array, args[0], args[1], lanes), align=8
-        )
-
-    return load
+def _load(vector: Vector, array: Any) -> Any:
+    return vector(array, types.int64), lambda context, builder, _, args: builder.load(
+        _address(context, builder, array, args[0], args[1], vector.lanes), align=4
+    )
 
 
-load = _loader(LANES)
-load_wide = _loader(WIDE_LANES)
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    return _load(Vector(LANES), array)
+
+
+@intrinsic
+def load_wide(typing: Any, array: Any, index: Any) -> Any:
+    """The array's native vector, which for float64 is a wide one."""
+    return _load(native_vector(array), array)
 
 
 @intrinsic
@@ -48,7 +60,7 @@ def load_repeated(typing: Any, array: Any, index: Any) -> Any:
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, array, args[0], args[1], vector.lanes)
-        builder.store(args[2], address, align=8)
+        builder.store(args[2], address, align=4)
 
     return types.void(array, types.int64, vector), generate
 
@@ -91,7 +103,6 @@ class _Run:
         self._whole = _address(context, builder, kind, array, start, lanes)
         self._first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
         self._stored = ir.VectorType(context.get_data_type(kind.dtype), lanes)
-        self._wide = ir.VectorType(DOUBLE, lanes)
 
     def _move(
         self, packed: Callable[[], Any], spaced: Callable[[], Any], short: Callable[[], Any]
@@ -121,7 +132,7 @@ class _Run:
         )
 
     def _masked(self, verb: str, result: Any, *arguments: Any) -> Any:
-        name = f"llvm.masked.{verb}.v{self._lanes}f{64 if self._stored == self._wide else 32}.p0"
+        name = f"llvm.masked.{verb}.v{self._lanes}{self._stored.element.intrinsic_name}.p0"
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self._builder.module, kind, name)
         return self._builder.call(function, arguments)
@@ -134,8 +145,8 @@ class _Run:
             source, target = places if is_load else places[::-1]
             builder.store(builder.load(source), target)
 
-    def load(self, padding: Any) -> Any:
-        builder, is_double = self._builder, self._stored == self._wide
+    def load(self, padding: Any, wanted: Vector) -> Any:
+        builder = self._builder
         result, spare = (self._scratch() for _ in range(2))
 
         def spaced() -> None:
@@ -147,24 +158,21 @@ class _Run:
             builder.store(value, result)
 
         def short() -> None:
-            fill = padding if is_double else builder.fptrunc(padding, self._stored.element)
+            fills = convert(builder, spread(builder, padding, self._lanes), self._stored)
             if self._stride is _NEIGHBOURS:
-                fills = spread(builder, fill, self._lanes)
                 arguments = self._whole, LANE(4), self._mask(), fills
                 builder.store(self._masked("load", self._stored, *arguments), result)
                 return
-            builder.store(spread(builder, fill, self._lanes), spare)
+            builder.store(fills, spare)
             self._copy(spare, is_load=True)
             builder.store(builder.load(spare), result)
 
         self._move(lambda: builder.store(builder.load(self._whole, align=4), result), spaced, short)
-        return (
-            builder.load(result) if is_double else builder.fpext(builder.load(result), self._wide)
-        )
+        return convert(builder, builder.load(result), wanted.llvm)
 
     def store(self, value: Any) -> None:
         builder = self._builder
-        value = value if self._stored == self._wide else builder.fptrunc(value, self._stored)
+        value = convert(builder, value, self._stored)
         spare = self._scratch()
 
         def spaced() -> None:
@@ -191,18 +199,38 @@ def load_costs(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
         )
         start, left = builder.add(builder.mul(args[1], width), args[2]), builder.sub(width, args[2])
         run = _Run(context, builder, matrix, args[0], LANES, start, left, _NEIGHBOURS)
-        return run.load(DOUBLE(float("inf")))
+        return run.load(DOUBLE(float("inf")), Vector(LANES))
 
     return Vector(LANES)(matrix, types.int64, types.int64), generate
+
+
+def _load_padded(vector: Vector, array: Any) -> Any:
+    signature = vector(array, types.int64, types.int64, types.float64)
+    return signature, lambda context, builder, _, args: _Run(
+        context, builder, array, args[0], vector.lanes, args[1], args[2], _NEIGHBOURS
+    ).load(args[3], vector)
 
 
 @intrinsic
 def load_padded(typing: Any, array: Any, start: Any, count: Any, padding: Any) -> Any:
     """A wide vector of up to `count` neighbours, and then `padding`."""
-    signature = Vector(WIDE_LANES)(array, types.int64, types.int64, types.float64)
-    return signature, lambda context, builder, _, args: _Run(
-        context, builder, array, args[0], WIDE_LANES, args[1], args[2], _NEIGHBOURS
-    ).load(args[3])
+    return _load_padded(Vector(WIDE_LANES), array)
+
+
+@intrinsic
+def load_native(typing: Any, array: Any, start: Any, count: Any, padding: Any) -> Any:
+    """The same, as the array's native vector."""
+    return _load_padded(native_vector(array), array)
+
+
+@intrinsic
+def load_beside(typing: Any, other: Any, array: Any, start: Any, count: Any, padding: Any) -> Any:
+    """The same, in float64, with as many lanes as the native vector of `other`."""
+    vector = Vector(native_vector(other).lanes)
+    signature, generate = _load_padded(vector, array)
+    return vector(other, *signature.args), lambda context, builder, _, args: generate(
+        context, builder, signature, args[1:]
+    )
 
 
 @intrinsic
@@ -211,7 +239,7 @@ def load_spaced(typing: Any, array: Any, start: Any, count: Any, stride: Any) ->
     signature = Vector(WIDE_LANES)(array, types.int64, types.int64, types.int64)
     return signature, lambda context, builder, _, args: _Run(
         context, builder, array, args[0], WIDE_LANES, *args[1:]
-    ).load(DOUBLE(0.0))
+    ).load(DOUBLE(0.0), Vector(WIDE_LANES))
 
 
 @intrinsic
@@ -230,6 +258,48 @@ def store_some(typing: Any, array: Any, start: Any, count: Any, vector: Any) -> 
     return signature, lambda context, builder, _, args: _Run(
         context, builder, array, args[0], vector.lanes, args[1], args[2], _NEIGHBOURS
     ).store(args[3])
+
+
+@intrinsic
+def square_into_tile(
+    typing: Any, x: Any, start: Any, stride: Any, rows: Any, columns: Any, tile: Any, place: Any
+) -> Any:
+    """Transpose `rows` x `columns` entries into native vectors of `tile`, from `place` on.
+
+    A whole square is written, in which the last row is repeated and missing columns are zero.
+    """
+    vector = native_vector(tile)
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        lines, first = [], args[1]
+        for row in range(vector.lanes):
+            run = _Run(context, builder, x, args[0], vector.lanes, first, args[4], _NEIGHBOURS)
+            lines.append(run.load(DOUBLE(0.0), vector))
+            has_more = builder.icmp_signed("<", INDEX(row + 1), args[3])
+            first = builder.select(has_more, builder.add(first, args[2]), first)
+        target = _address(context, builder, tile, args[5], args[6], vector.lanes)
+        for column, line in enumerate(transpose(builder, lines)):
+            builder.store(line, builder.gep(target, [INDEX(column)]), align=4)
+
+    return types.void(x, *[types.int64] * 4, tile, types.int64), generate
+
+
+@intrinsic
+def square_from_tile(
+    typing: Any, out: Any, start: Any, stride: Any, rows: Any, columns: Any, tile: Any, place: Any
+) -> Any:
+    """The reverse of `square_into_tile`, which writes only the `rows` x `columns` entries."""
+    lanes = native_vector(tile).lanes
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        source = _address(context, builder, tile, args[5], args[6], lanes)
+        lines = [builder.load(builder.gep(source, [INDEX(k)]), align=4) for k in range(lanes)]
+        for row, line in enumerate(transpose(builder, lines)):
+            with builder.if_then(builder.icmp_signed("<", INDEX(row), args[3]), likely=True):
+                first = builder.add(args[1], builder.mul(INDEX(row), args[2]))
+                _Run(context, builder, out, args[0], lanes, first, args[4], _NEIGHBOURS).store(line)
+
+    return types.void(out, *[types.int64] * 4, tile, types.int64), generate
 
 
 @intrinsic

@@ -1,8 +1,11 @@
-"""Explicit float64 vectors for kernels, as portable LLVM IR.
+"""Explicit vectors for kernels, as portable LLVM IR.
 
 Numba's vectoriser handles neither float maxima nor short rows, and the order of its sums depends
-on the processor. Vectors support + - * / and comparisons, with each other and with scalars.
-`access` moves them to and from arrays.
+on the processor. Vectors support + - * / and comparisons, with each other and with scalars,
+which take the vector's precision. `access` moves them to and from arrays.
+
+A vector holds `LANES` float64 values, and a wide one `WIDE_LANES`. An array's native vector is as
+many bytes as a wide one, in the array's own precision: 8 of float64, or 16 of float32.
 """
 
 import operator
@@ -14,19 +17,33 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from .jit import inlined
+
 LANES = 4
 WIDE_LANES = 8
+NATIVE_BYTES = 64
 WHOLE, MAGNITUDE = -1, 2**63 - 1
 
 DOUBLE, INDEX, LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+_ELEMENTS = {types.float64: DOUBLE, types.float32: ir.FloatType(), types.boolean: ir.IntType(1)}
 Vec = Any  # What kernels annotate a vector with.
 
 
+@inlined
+def whole_vectors(count: int, lanes: int) -> int:
+    """`count`, rounded up to a multiple of `lanes`."""
+    return (count + lanes - 1) // lanes * lanes
+
+
 class Vector(types.Type):
-    def __init__(self, lanes: int, is_mask: bool = False) -> None:
-        self.lanes = lanes
-        self.llvm = ir.VectorType(ir.IntType(1) if is_mask else DOUBLE, lanes)
-        super().__init__(name=f"{'mask' if is_mask else 'vector'}{lanes}")
+    def __init__(self, lanes: int, dtype: types.Type = types.float64) -> None:
+        self.lanes, self.dtype = lanes, dtype
+        self.llvm = ir.VectorType(_ELEMENTS[dtype], lanes)
+        super().__init__(name=f"vector{lanes}_{dtype}")
+
+
+def native_vector(array: types.Array) -> Vector:
+    return Vector(8 * NATIVE_BYTES // array.dtype.bitwidth, array.dtype)
 
 
 @register_model(Vector)
@@ -45,24 +62,38 @@ def spread(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, empty, _lane_order([0] * lanes))
 
 
-def _lanes(*kinds: Any) -> int:
-    return next(kind.lanes for kind in kinds if isinstance(kind, Vector))
+def convert(builder: Any, vector: Any, wanted: ir.VectorType) -> Any:
+    """The same lanes in another precision."""
+    if vector.type == wanted:
+        return vector
+    return (builder.fpext if wanted.element == DOUBLE else builder.fptrunc)(vector, wanted)
+
+
+def _first_vector(*kinds: Any) -> Vector:
+    return next(kind for kind in kinds if isinstance(kind, Vector))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, wanted: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return convert(builder, value, wanted.llvm)
+    return spread(builder, context.cast(builder, value, kind, wanted.dtype), wanted.lanes)
 
 
 def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    lanes = _lanes(signature.return_type)
+    """The two operands, both like the first of them that is a vector."""
+    wanted = _first_vector(*signature.args)
     return [
-        value
-        if isinstance(kind, Vector)
-        else spread(builder, context.cast(builder, value, kind, types.float64), lanes)
+        _as_vector(context, builder, value, kind, wanted)
         for kind, value in zip(signature.args, args, strict=True)
     ]
 
 
 def _define_operator(symbols: list[Any], emit: Callable[..., Any], gives_mask: bool) -> None:
     def typer(left, right):  # type: ignore[no-untyped-def]  # Numba copies the signature.
-        is_vector = isinstance(left, Vector) or isinstance(right, Vector)
-        return Vector(_lanes(left, right), gives_mask) if is_vector else None
+        if not isinstance(left, Vector) and not isinstance(right, Vector):
+            return None
+        vector = _first_vector(left, right)
+        return Vector(vector.lanes, types.boolean) if gives_mask else vector
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit(builder, *_as_vectors(context, builder, signature, args))
@@ -97,7 +128,7 @@ _define_operator([operator.le], _comparison("<="), True)
 def _lanewise(emit: Callable[..., Any]) -> Any:
     @intrinsic
     def lanewise(typing: Any, a: Any, b: Any) -> Any:
-        return Vector(_lanes(a, b))(a, b), lambda context, builder, signature, args: emit(
+        return _first_vector(a, b)(a, b), lambda context, builder, signature, args: emit(
             builder, *_as_vectors(context, builder, signature, args)
         )
 
@@ -111,7 +142,8 @@ def _reduction(emit: Callable[..., Any]) -> Any:
             halves = range(half), range(half, 2 * half)
             parts = [builder.shuffle_vector(value, value, _lane_order(order)) for order in halves]
             value = emit(builder, *parts)
-        return builder.extract_element(value, LANE(0))
+        first = builder.extract_element(value, LANE(0))
+        return context.cast(builder, first, signature.args[0].dtype, types.float64)
 
     @intrinsic
     def reduction(typing: Any, vector: Any) -> Any:
@@ -130,11 +162,17 @@ smallest = _reduction(_extreme("<"))
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
-    return Vector(mask.lanes)(
-        mask, chosen, other
-    ), lambda context, builder, signature, args: builder.select(
-        *_as_vectors(context, builder, signature, args)
-    )
+    """Between two scalars, the result is in float64."""
+    result = _first_vector(chosen, other, Vector(mask.lanes))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(
+            args[0],
+            _as_vector(context, builder, args[1], chosen, result),
+            _as_vector(context, builder, args[2], other, result),
+        )
+
+    return result(mask, chosen, other), generate
 
 
 @intrinsic
@@ -150,14 +188,38 @@ def set_bits(typing: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
 
 
+def _conversion(wanted: Vector, *arguments: Any) -> Any:
+    """An intrinsic's signature and code, where the last argument becomes a `wanted` vector."""
+    return wanted(*arguments), lambda context, builder, _, args: _as_vector(
+        context, builder, args[-1], arguments[-1], wanted
+    )
+
+
 @intrinsic
 def splat(typing: Any, scalar: Any) -> Any:
-    return Vector(LANES)(scalar), lambda *call: _as_vectors(*call)[0]
+    return _conversion(Vector(LANES), scalar)
 
 
 @intrinsic
 def splat_wide(typing: Any, scalar: Any) -> Any:
-    return Vector(WIDE_LANES)(scalar), lambda *call: _as_vectors(*call)[0]
+    return _conversion(Vector(WIDE_LANES), scalar)
+
+
+@intrinsic
+def native(typing: Any, array: Any, value: Any) -> Any:
+    """A scalar, or a vector of as many lanes, as the array's native vector."""
+    return _conversion(native_vector(array), array, value)
+
+
+@intrinsic
+def in_float64(typing: Any, vector: Any) -> Any:
+    return _conversion(Vector(vector.lanes), vector)
+
+
+@intrinsic
+def lanes_of(typing: Any, array: Any) -> Any:
+    """The lanes of the array's native vector, as a constant."""
+    return types.int64(array), lambda *_: INDEX(native_vector(array).lanes)
 
 
 @intrinsic
@@ -165,7 +227,9 @@ def masked_bits(typing: Any, vector: Any, mask: Any) -> Any:
     """Each lane's bits, and the integer `mask`: `MAGNITUDE` drops the sign and `WHOLE` nothing."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        masks = spread(builder, args[1], vector.lanes)
+        width = vector.dtype.bitwidth
+        leading = builder.trunc(builder.ashr(args[1], INDEX(64 - width)), ir.IntType(width))
+        masks = spread(builder, leading, vector.lanes)
         return builder.bitcast(
             builder.and_(builder.bitcast(args[0], masks.type), masks), vector.llvm
         )
@@ -196,7 +260,7 @@ def counts_as_numbers(typing: Any, counts: Any) -> Any:
 
 def _copy_sign(builder: Any, magnitude: Any, sign: Any) -> Any:
     kind = ir.FunctionType(sign.type, [sign.type] * 2)
-    name = f"llvm.copysign.v{sign.type.count}f64"
+    name = f"llvm.copysign.v{sign.type.count}{sign.type.element.intrinsic_name}"
     return builder.call(
         cgutils.get_or_insert_function(builder.module, kind, name), [magnitude, sign]
     )
@@ -214,8 +278,8 @@ def square_root(typing: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
-def _transpose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    lines = cgutils.unpack_tuple(builder, args[0])
+def transpose(builder: Any, lines: list[Any]) -> list[Any]:
+    """Emit the transpose of as many vectors as each has lanes."""
     count, size = len(lines), 1
     while size < count:  # Swap the off-diagonal blocks of this size.
         low = [lane if not lane & size else count + lane - size for lane in range(count)]
@@ -227,10 +291,4 @@ def _transpose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             for i in range(count)
         ]
         size *= 2
-    return context.make_tuple(builder, signature.return_type, lines)
-
-
-@intrinsic
-def transposed(typing: Any, vectors: Any) -> Any:
-    """The transpose of a tuple with as many vectors as each has lanes."""
-    return vectors(vectors), _transpose
+    return lines
