@@ -86,7 +86,7 @@ def test_select_and_pythons_share(tabulate, monkeypatch, kind):
             seconds(partial(ss.select, costs, **model)) / relaxation
         )
 
-    def solve_nothing(first, last, packed, answers):
+    def solve_nothing(first, last, packed, answers, scratch):
         answers.figures[first:last] = 0
 
     monkeypatch.setattr(compiled, "solve_range", solve_nothing)

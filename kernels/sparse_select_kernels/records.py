@@ -191,7 +191,11 @@ class Packed(NamedTuple):
     weight: Array
     outlier: Array
     penalty: Array
+    is_included: Array
+    is_excluded: Array
     budget: Array  # This and the rest have one entry for each problem.
+    coverage: Array
+    max_cost: Array
     has_two_norm: Array
     tol: Array
     max_iter: Array

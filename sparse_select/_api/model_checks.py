@@ -15,14 +15,12 @@ from .._relaxation.two_norm import TwoNorm
 from .._results import Selection, Solution
 
 NO_BUDGET = object()
-_DEFAULTS = {"coverage": 1, "include": (), "exclude": (), "group_min": 0, "split": False}
+_DEFAULTS = {"coverage": 1, "group_min": 0, "split": False}
 
 
 def is_default(keyword: str, value: Any) -> bool:
-    value = tuple(value) if type(value) is list and not value else value
-    return (value is None or type(value) in (bool, int, float, tuple)) and value == _DEFAULTS.get(
-        keyword
-    )
+    is_scalar = value is None or type(value) in (bool, int, float)
+    return is_scalar and value == _DEFAULTS.get(keyword)
 
 
 def moderate(values: Array, name: str) -> Array:

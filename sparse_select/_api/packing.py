@@ -17,9 +17,9 @@ from .._common.checks import real_array
 from .._common.memory import available_memory
 from .._costs.dense import DenseCosts
 from .._devices import import_cupy, is_on_gpu, on_host
-from .._labels import by_rows, by_targets
+from .._labels import by_rows, by_targets, row_positions
 from .arguments import Batch, each
-from .model_checks import NO_BUDGET, is_default
+from .model_checks import NO_BUDGET, is_default, row_mask
 
 _BYTES_PER_PAIR = 32
 
@@ -47,6 +47,20 @@ def flat_values(value: Any, batch: Batch, places: Array, sizes: Array, ndim: int
     return np.array(
         np.broadcast_to(lines, (sizes.size, *lines.shape[1:])), float, order="C"
     ).ravel()
+
+
+def _flat_mask(rows: Any, batch: Batch, places: Array, sizes: Array) -> Array:
+    """Each problem's set of rows, as one mask."""
+    rows = batch.matched(row_positions, rows, "")
+    if isinstance(rows, each):
+        owns = batch.own_values(rows, "", places)
+        return np.concatenate([row_mask(own, "", n) for own, n in zip(owns, sizes, strict=True)])
+    shared = row_mask(rows, "", sizes.min())
+    for size in set(sizes.tolist()):
+        row_mask(rows, "", size)  # It must be valid for each.
+    starts, mask = np.cumsum(sizes) - sizes, np.zeros(sizes.sum(), bool)
+    mask[starts[:, None] + np.flatnonzero(shared)] = True
+    return mask
 
 
 def whole_numbers(value: Any) -> bool:
@@ -82,6 +96,10 @@ def pack(
     norm: Any = np.inf,
     weights: Any = None,
     outlier_cost: Any = None,
+    coverage: Any = 1,
+    include: Any = (),
+    exclude: Any = (),
+    max_cost: Any = None,
     **others: Any,
 ) -> TinyProblems | None:
     """The problems that the kernels may be able to solve, if all `others` have their defaults."""
@@ -107,6 +125,10 @@ def pack(
                 batch.matched(by_targets, outlier_cost, "outlier_cost"), np.inf, widths, 1
             ),
             penalty=flat(batch.matched(by_rows, penalty, "penalty"), 0.0, rows, 1),
+            is_included=_flat_mask(include, batch, places, rows),
+            is_excluded=_flat_mask(exclude, batch, places, rows),
+            coverage=flat(coverage, np.nan),
+            max_cost=flat(max_cost, np.inf),
             budget=np.full(places.size, np.inf) if budget is NO_BUDGET else flat(budget, np.nan),
             has_two_norm=norms == 2,
             tol=flat(tol, np.nan),
@@ -117,4 +139,8 @@ def pack(
     has_norms = np.isin(norms, (2, np.inf) if weights is None else np.inf).all()
     if not (has_norms and (max_iter is None or whole_numbers(max_iter))):
         return None
-    return TinyProblems(places, packed, costs if is_on_gpu(costs) else None, deadline)
+    has_all_rows = not (packed.is_included.any() or packed.is_excluded.any())
+    can_propose = (
+        is_on_gpu(costs) and has_all_rows and max_cost is None and packed.coverage.max() == 1
+    )
+    return TinyProblems(places, packed, costs if can_propose else None, deadline)

@@ -27,7 +27,7 @@ from .._selection.subset import select_subset
 from .arguments import Batch, each
 from .calls import jobs_for, with_the_rest
 from .constraint_checks import require_whole_targets_to_fit
-from .model_checks import NO_BUDGET, row_mask, warm_start_of
+from .model_checks import NO_BUDGET, is_default, row_mask, warm_start_of
 from .models import models_of
 from .packing import pack, whole_numbers
 from .signatures import (
@@ -38,7 +38,6 @@ DEFAULT_SELECT_TOL = 1e-3
 
 
 def selections_of(batch: Batch, deadline: float, progress: Progress, **given: Any) -> Selections:
-
     def solve(rest: Batch, k: Any, **own: Any) -> Iterator[Selection]:
         requests = requests_for(rest, k, deadline, **own)
         for (job, search), matrix, labels in zip(requests, rest.matrices, rest.labels, strict=True):
@@ -49,6 +48,7 @@ def selections_of(batch: Batch, deadline: float, progress: Progress, **given: An
     terms, compiled = dict(given), None
     k, prove, exact, seed = (terms.pop(name) for name in ("k", "prove", "exact", "random_state"))
     is_plain = terms["penalty"] is not None if k is None else terms["penalty"] is None
+    is_plain &= is_default("coverage", terms["coverage"])
     if batch.is_batch and not isinstance(seed, each | np.random.Generator):
         _seed(seed)  # The kernels need none, but a bad one is still an error.
     if batch.is_batch and is_plain and (k is None or whole_numbers(k)):

@@ -9,6 +9,7 @@ import numpy as np
 from sparse_select_kernels.cpu.batch.pairwise import pairwise_range
 from sparse_select_kernels.cpu.batch.relaxation import solve_range
 from sparse_select_kernels.cpu.batch.subsets import select_range
+from sparse_select_kernels.cpu.batch.tiny import scratch_size
 from sparse_select_kernels.cpu.runtime.clock import is_past
 from sparse_select_kernels.cpu.runtime.interrupts import deliver_interrupts
 from sparse_select_kernels.cpu.runtime.threads import map_in_order
@@ -33,7 +34,7 @@ from .results import Compiled, Solutions
 class TinyProblems(NamedTuple):
     places: Array  # In the caller's batch.
     packed: Packed
-    on_gpu: DeviceArray | None  # The costs, if they came from one.
+    on_gpu: DeviceArray | None  # The costs, if they came from one whose kernel can propose answers.
     deadline: float
 
 
@@ -59,11 +60,12 @@ def _answered(
     if problems.on_gpu is not None:
         _propose_on_gpu(problems, answers)
     step = tuning.SMALL_PAIRS_AT_ONCE * count // packed.costs.size
+    room = scratch_size(packed)
 
     def answer(first: int) -> None:
         last = min(first + step, count)
         if not is_past(problems.deadline):
-            kernel(first, last, packed, answers, *more)
+            kernel(first, last, packed, answers, np.empty(room), *more)
 
     map_in_order(answer, range(0, count, step), count)
     answers.figures[:, SECONDS] = (time.perf_counter() - started) / count

@@ -30,8 +30,6 @@ from .._costs.base import CostSource
 from . import tuning
 from .constraint import RowConstraint
 
-_ROUNDED_DOWN = 1 - 2.0**-50
-
 
 class Problem:
     def __init__(self, source: CostSource, terms: ColumnTerms, constraint: RowConstraint) -> None:
@@ -73,9 +71,7 @@ class Problem:
 
     def in_user_units(self, upper: float, lower: float, floor: float) -> tuple[float, float, float]:
         """An excess objective, bound and floor, with what every feasible point pays added back."""
-        upper, lower, floor = in_user_units(self.terms, upper, lower, floor)
-        paid = self._fixed_cost
-        return upper + paid, max(lower + paid * _ROUNDED_DOWN, floor + paid), floor + paid
+        return in_user_units(self.terms, upper, lower, floor, self._fixed_cost)
 
     def limits(self, caps: Array) -> Array:
         """The raw costs that correspond to the excess costs `caps`."""

@@ -1,6 +1,7 @@
 """Batches of tiny problems give what one call for each gives."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import sparse_select as ss
 from sparse_select._api import arguments, packing
 from sparse_select._batches.results import from_main_loop
 from sparse_select_kernels.cpu.batch.relaxation import solve_range
+from sparse_select_kernels.cpu.batch.tiny import scratch_size
 from sparse_select_kernels.records import FIGURES, ITERATIONS, OBJECTIVE, Answers
 
 MODELS = [{"budget": 3}, {"penalty": 2.0}, {"penalty": 1.0, "norm": 2}]
@@ -75,6 +77,83 @@ def test_selections_cost_what_exact_ones_do(problems, k, exact):
         assert found.loads.sum() == pytest.approx(own["weights"][found.labels >= 0].sum())
 
 
+@st.composite
+def restricted(draw):
+    """Ragged problems with forbidden pairs, a radius, and rows that are included or excluded."""
+    rng, problems = np.random.default_rng(draw(st.integers(0, 10**6))), draw(ragged())
+    for costs, terms in problems:
+        roles = rng.choice(3, len(costs), p=[0.7, 0.1, 0.2])
+        terms["include"], terms["exclude"] = np.flatnonzero(roles == 1), np.flatnonzero(roles == 2)
+        terms["max_cost"] = np.quantile(costs, rng.choice([0.8, 1]), method="lower")
+        costs[rng.random(costs.shape) < rng.choice([0, 0.2])] = np.inf
+    return problems
+
+
+def same_or_same_error(call, problems, names):
+    """Pairs of a result from the batch and one from a lone call, or none if both refuse."""
+    matrices, terms = together(problems, *names)
+    try:
+        alone = [call(costs, **{name: own[name] for name in names}) for costs, own in problems]
+    except ValueError as error:
+        with pytest.raises(type(error), match="of the batch"):
+            call(matrices, **terms)
+        return []
+    return zip(call(matrices, **terms), alone, problems, strict=True)
+
+
+RESTRICTIONS = ["outlier_cost", "exclude", "max_cost"]
+
+
+@given(
+    restricted(),
+    st.sampled_from(
+        [{"budget": 3.5}, {"budget": 4, "coverage": 2}, {"coverage": 1.5}, {"norm": 2}]
+    ),
+)
+def test_restricted_relaxations_are_feasible_and_proven(problems, model):
+    names = [*RESTRICTIONS, "penalty"] + ([] if "norm" in model else ["weights", "include"])
+    for found, _, (costs, own) in same_or_same_error(partial(solve, **model), problems, names):
+        allowed = np.where(costs <= own["max_cost"], costs, np.inf)
+        audit(found, allowed, **model, **{name: own[name] for name in names})
+        assert (found.status, found.gap <= 1e-4) == ("optimal", True)
+
+
+@given(restricted(), st.sampled_from([None, 2, 3]))
+def test_restricted_selections_cost_what_lone_ones_do(problems, k):
+    names = [*RESTRICTIONS, "weights", "include"] + ([] if k else ["penalty"])
+    for found, best, (costs, own) in same_or_same_error(
+        partial(ss.select, k=k, exact=True), problems, names
+    ):
+        rounding = 1e-9 * np.abs(costs[costs < np.inf]).sum()
+        assert found.cost == pytest.approx(best.cost, abs=rounding)
+        assert found.indices.size == (k or found.indices.size)
+        assert set(own["include"]) <= set(found.indices)
+        assert not set(own["exclude"]) & set(found.indices)
+        served = np.flatnonzero(found.labels >= 0)
+        paid = costs[found.indices[found.labels[served]], served]
+        assert np.array_equal(paid, found.target_costs[served])
+        assert paid.max(initial=-np.inf) <= own["max_cost"]
+
+
+@given(restricted())
+def test_restricted_pair_penalties_give_feasible_points(problems):
+    names = ["outlier_cost", "exclude", "penalty", "pair_penalty"]
+    for _, own in problems:
+        own["pair_penalty"] = np.add.outer(own["penalty"], own["penalty"])
+    for found, alone, (costs, own) in same_or_same_error(ss.solve_pairwise, problems, names):
+        audit(found, costs, **{name: own[name] for name in names})
+        assert found.lower_bound <= alone.objective + 1e-9 * np.abs(costs[costs < np.inf]).sum()
+
+
+@pytest.mark.parametrize(
+    "terms", [{"include": [2]}, {"exclude": ss.each(np.eye(6, 8, dtype=bool))}, {"max_cost": 0.99}]
+)
+def test_no_python_solves_a_restricted_problem(terms):
+    costs = np.where(np.eye(8, 30) > 0, np.inf, COSTS)
+    assert from_main_loop(ss.solve_budget(costs, 4, coverage=2, **terms)) == []
+    assert from_main_loop(ss.select(costs, 3, **terms)) == []
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_no_python_runs_for_an_ordinary_problem(model):
     assert from_main_loop(solve(COSTS, **model)) == []
@@ -83,8 +162,8 @@ def test_no_python_runs_for_an_ordinary_problem(model):
 
 
 def test_arrays_and_items_agree_where_the_main_loop_solves_some():
-    costs = COSTS.copy()
-    costs[2, 0, 0] = np.inf
+    costs = list(COSTS)
+    costs[2] = np.tile(costs[2], 20)
     solutions, selections = ss.solve_budget(costs, 3), ss.select(costs, 3)
     assert from_main_loop(solutions) == [solutions[2]]
     for results, arrays in (
@@ -143,7 +222,7 @@ def test_a_gpus_proposal_is_accepted_only_if_it_is_proven(model):
     def objective(levels, prices):
         answers = Answers(np.empty(240), levels.copy(), prices, np.full((1, FIGURES), np.nan))
         answers.figures[0, ITERATIONS] = 1
-        solve_range(0, 1, packed, answers)
+        solve_range(0, 1, packed, answers, np.empty(scratch_size(packed)))
         return answers.figures[0, OBJECTIVE]
 
     prices = best.prices - COSTS[0].min(axis=0)

@@ -27,7 +27,7 @@ from ..solver.bound import lagrangian
 from ..solver.constraint import budget_price, has_budget
 from ..solver.restarts import after_step, change_of_rho, step_and_pull
 from .proof import offer_levels, offer_prices, shifted_costs
-from .tiny import LOWER, UPPER, Best, Tiny, gap_of
+from .tiny import LEAST, LOWER, UPPER, Best, Tiny, gap_of
 
 # Entries of `Iterate.scalars`.
 _RHO, _BUDGET_PRICE, _RUN, _AGE, _FIRST_RESIDUAL, _LAST_RESIDUAL, _SCALARS = range(7)
@@ -61,25 +61,30 @@ def start_iterate(tiny: Tiny, dearest_penalty: float) -> Iterate:
         np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(tiny.stride),
         np.empty(tiny.stride), np.empty(tiny.stride), np.empty(count), np.empty(count),
         np.empty(count), np.zeros(padded), np.zeros(padded),
-        np.ones(padded), budget, np.zeros(_SCALARS),
+        np.zeros(padded), budget, np.zeros(_SCALARS),
     )  # fmt: skip
     scale = splat_wide(0.0)
     for j in range(0, tiny.stride, WIDE_LANES):
         weight, offset = load_wide(terms.weight, j), load_wide(terms.offset, j)
         cap = weight * maximum(load_wide(tiny.highest, j) - offset, 0.0) + 2 * dearest_penalty
-        cheapest = second = cap = minimum(weight * (load_wide(terms.outlier, j) - offset), cap)
+        skipping = load_wide(terms.outlier, j) - offset
+        skipping = where(skipping < np.inf, weight * skipping, np.inf)
+        cheapest = second = cap = minimum(skipping, cap)
         for i in range(count):
-            cost = weight * shifted_costs(tiny, i, j)
+            cost = shifted_costs(tiny, i, j)
+            cost = where(cost < np.inf, weight * cost, np.inf)
             store(it.cost, i * tiny.stride + j, cost)
             second, cheapest = minimum(maximum(cost, cheapest), second), minimum(cost, cheapest)
-        store(it.cap, j, cap)
+        # With forbidden pairs, no price is known at which the budget goes to a row that can serve.
+        store(it.cap, j, where(load_wide(tiny.finite, j) < count, skipping, cap))
         store(it.prices, j, second)
         scale += second + _LEAST_PRICE_SHARE * cap
     factor = tuning.SMALL_TWO_NORM_RHO if tiny.has_two_norm else tuning.SMALL_RHO
-    rho = it.scalars[_RHO] = factor * total(scale) / tiny.costs.shape[1] if total(scale) else 1.0
-    level = (min(budget, count) if has_budget(budget) else 1.0) / count
+    rho = it.scalars[_RHO] = factor * total(scale) / tiny.width if total(scale) else 1.0
+    even = (min(budget, count) if has_budget(budget) else terms.coverage) / count
     for i in range(count):
-        it.levels[i] = level
+        level = it.levels[i] = 1.0 if tiny.row_terms.forced[i] else even
+        it.charge[i] = not tiny.row_terms.forced[i]
         for j in range(0, tiny.stride, WIDE_LANES):
             gain = load_wide(it.prices, j) - load_wide(it.cost, i * tiny.stride + j)
             store(it.state, i * tiny.stride + j, where(gain > 0.0, level + gain * (1 / rho), 0.0))
@@ -107,6 +112,9 @@ def _two_norm_row_step(tiny: Tiny, it: Iterate, inverse_rho: float) -> None:
 def _max_norm_row_step(tiny: Tiny, it: Iterate, inverse_rho: float) -> None:
     """One Newton step from the last levels, which is exact once the iteration has settled."""
     for i in range(it.levels.size):
+        if tiny.row_terms.forced[i]:
+            it.intercept[i] = 1.0
+            continue
         level = it.levels[i]
         moment = mass = top = splat_wide(0.0)
         for pair in range(i * tiny.stride, (i + 1) * tiny.stride, WIDE_LANES):
@@ -155,7 +163,7 @@ def _column_step(tiny: Tiny, it: Iterate) -> None:
 
     Each has a loop of its own, so that the divisions of neighbouring vectors overlap.
     """
-    inverse_rho = 1 / it.scalars[_RHO]
+    inverse_rho, coverage = 1 / it.scalars[_RHO], tiny.terms.coverage
     for j in range(0, tiny.stride, WIDE_LANES):
         threshold, top = -inverse_rho * load_wide(it.prices, j), splat_wide(-np.inf)
         mass = above = splat_wide(0.0)
@@ -168,8 +176,8 @@ def _column_step(tiny: Tiny, it: Iterate) -> None:
             mass += where(point > threshold, point, 0.0)
             above += where(point > threshold, 1.0, 0.0)
             top = maximum(point, top)
-        least = maximum(top - 1.0, -inverse_rho * load_wide(it.cap, j))
-        store(it.thresholds, j, maximum((mass - 1.0) / above, least))
+        least = maximum(top - coverage, -inverse_rho * load_wide(it.cap, j))
+        store(it.thresholds, j, maximum((mass - coverage) / above, least))
     for j in range(0, tiny.stride, WIDE_LANES):
         threshold = load_wide(it.thresholds, j)
         mass = above = splat_wide(0.0)
@@ -177,7 +185,7 @@ def _column_step(tiny: Tiny, it: Iterate) -> None:
             point = load_wide(it.point, i * tiny.stride + j)
             mass += where(point > threshold, point, 0.0)
             above += where(point > threshold, 1.0, 0.0)
-        threshold = maximum((mass - 1.0) / above, threshold)
+        threshold = maximum((mass - coverage) / above, threshold)
         store(it.thresholds, j, threshold)
         store(it.prices, j, -it.scalars[_RHO] * threshold)
 
@@ -229,7 +237,7 @@ def solve(tiny: Tiny, tol: float, max_iter: int, best: Best) -> int:
         _iterate(tiny, it, count)
         iterations += count
         gains = offer_prices(tiny, it.prices, best)
-        at_least = lagrangian(penalty, 1.0, levels, it.prices, gains)
-        if not at_least - best.values[LOWER] > tol * best.values[UPPER]:
+        at_least = lagrangian(penalty, tiny.terms.coverage, levels, it.prices, gains)
+        if not at_least - best.values[LOWER] > tol * (best.values[UPPER] - best.values[LEAST]):
             offer_levels(tiny, levels, tuning.SMALL_SNAP / iterations, best)
     return iterations

@@ -5,6 +5,7 @@ import numpy as np
 from ... import tuning
 from ...constants import LARGEST_VALUE, PAIR_ASYMMETRY, PAIR_ROUNDING
 from ...records import Answers, Array, Packed, RowTerms
+from ..runtime.access import uncounted
 from ..runtime.jit import hot_subroutine, kernel, subroutine
 from ..solver.hull import coupling_of, improve_mix
 from ..solver.subsets import ANY_SIZE
@@ -20,6 +21,7 @@ from .tiny import (
     Tiny,
     copy_into,
     gap_of,
+    is_ordinary,
     nothing_known,
     unpack,
     write,
@@ -27,14 +29,16 @@ from .tiny import (
 
 
 @subroutine
-def _interactions(given: Array, count: int) -> tuple[Array, bool]:
+def _interactions(given: Array, tiny: Tiny) -> tuple[Array, bool]:
     """The symmetric matrix with a zero diagonal, and whether `given` is valid."""
-    matrix, is_valid = np.zeros((count, count)), True
+    count, places = tiny.places.size, tiny.places
+    matrix, is_valid = np.zeros((tiny.rows.size, tiny.rows.size)), True
     for i in range(count):
         for k in range(i):
             one, other = given[i * count + k], given[k * count + i]
             is_valid &= abs(one - other) <= PAIR_ASYMMETRY * min(one, other) <= LARGEST_VALUE
-            matrix[i, k] = matrix[k, i] = (one + other) / 2
+            if places[i] >= 0 and places[k] >= 0:
+                matrix[places[i], places[k]] = matrix[places[k], places[i]] = (one + other) / 2
     return matrix, is_valid
 
 
@@ -50,7 +54,10 @@ def _linearised(tiny: Tiny, interactions: Array, levels: Array) -> Tiny:
         for k in tiny.rows:
             penalty[i] += interactions[i, k] * levels[k]
     row_terms = RowTerms(penalty, tiny.row_terms.forced, np.inf)
-    return Tiny(tiny.costs, tiny.rows, tiny.stride, tiny.highest, tiny.terms, row_terms, False)
+    return Tiny(
+        tiny.costs, tiny.width, tiny.stride, tiny.rows, tiny.places, tiny.highest, tiny.finite,
+        tiny.terms, row_terms, tiny.fixed_cost, False,
+    )  # fmt: skip
 
 
 @subroutine
@@ -90,12 +97,19 @@ def _descend(
 
 @kernel
 def pairwise_range(
-    first: int, last: int, packed: Packed, answers: Answers, pairs: Array, pairs_start: Array
+    first: int,
+    last: int,
+    packed: Packed,
+    answers: Answers,
+    scratch: Array,
+    pairs: Array,
+    pairs_start: Array,
 ) -> None:
+    packed, answers, scratch = uncounted((packed, answers, scratch))
     for index in range(first, last):
-        tiny, is_ordinary = unpack(packed, index)
-        interactions, is_valid = _interactions(pairs[pairs_start[index] :], tiny.rows.size)
-        if not (is_ordinary and is_valid):
+        tiny = unpack(packed, index, scratch)
+        interactions, is_valid = _interactions(pairs[pairs_start[index] :], tiny)
+        if not (is_valid and is_ordinary(tiny, packed, index)) or tiny.row_terms.forced[0]:
             continue
         tol = packed.tol[index] / 2  # The other half is for the distance from a convex solve.
         relaxed, iterations = relax(tiny, tol, packed, index, answers)

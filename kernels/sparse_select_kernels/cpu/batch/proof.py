@@ -7,7 +7,7 @@ import numpy as np
 
 from ...constants import NEGLIGIBLE
 from ...records import Array
-from ..runtime.access import load_padded, load_wide, store
+from ..runtime.access import load_wide, store
 from ..runtime.jit import hot_subroutine, inlined, subroutine
 from ..runtime.simd import (
     WIDE_LANES,
@@ -28,10 +28,8 @@ from .tiny import LOWER, ROUNDING, UPPER, Best, Tiny, copy_into
 
 @inlined
 def shifted_costs(tiny: Tiny, i: int, j: int) -> Vec:
-    """Row i's costs from column j on, less their offsets. They are 0 past the last column."""
-    width = tiny.costs.shape[1]
-    costs = load_padded(tiny.costs, i * width + j, width - j, 0.0)
-    return costs - load_wide(tiny.terms.offset, j)
+    """Row i's costs from column j on, less their offsets."""
+    return load_wide(tiny.costs, i * tiny.stride + j) - load_wide(tiny.terms.offset, j)
 
 
 @inlined
@@ -39,7 +37,7 @@ def _take_cheapest(
     tiny: Tiny, rows: Array, supply: Array, j: int, limit: Vec, shares: Array
 ) -> Vec:
     """Take the cheapest open rows up to their levels, and return the coverage that is left."""
-    left = splat_wide(1.0)
+    left = splat_wide(tiny.terms.coverage)
     while bits(left > NEGLIGIBLE):
         cheapest, server = where(left > NEGLIGIBLE, limit, -np.inf), splat_wide(-1.0)
         for i in rows:
@@ -66,7 +64,7 @@ def _fill_to_price(
         for place, i in enumerate(rows):
             cost = shifted_costs(tiny, i, j)
             slope = where(cost < price, supply[place], 0.0)
-            moment, mass = moment + slope * cost, mass + slope
+            moment, mass = moment + where(cost < price, slope * cost, 0.0), mass + slope
         if not bits(moment / mass < price):
             break
         price = minimum(moment / mass, price)
@@ -82,7 +80,7 @@ def _fill_to_price(
 
 @hot_subroutine
 def _assign(tiny: Tiny, rows: Array, supply: Array, shares: Array, levels: Array) -> float:
-    """Fill `shares` and their `levels`, which start as zeros, and return the excess objective."""
+    """Fill `shares` and their `levels`, which start as zeros, and return the excess cost."""
     terms, paid = tiny.terms, splat_wide(0.0)
     for j in range(0, tiny.stride, WIDE_LANES):
         limit = load_wide(terms.outlier, j) - load_wide(terms.offset, j)
@@ -91,16 +89,24 @@ def _assign(tiny: Tiny, rows: Array, supply: Array, shares: Array, levels: Array
         else:
             left = _take_cheapest(tiny, rows, supply, j, limit, shares)
         paid += where(left <= NEGLIGIBLE, 0.0, left * limit * load_wide(terms.weight, j))
-    objective = 0.0
     for i in rows:
         size = splat_wide(0.0)
         for j in range(0, tiny.stride, WIDE_LANES):
             share = load_wide(shares, i * tiny.stride + j)
-            paid += share * shifted_costs(tiny, i, j) * load_wide(terms.weight, j)
+            cost = where(share > 0.0, shifted_costs(tiny, i, j), 0.0)  # 0 * inf would be NaN.
+            paid += share * cost * load_wide(terms.weight, j)
             size = size + share * share if tiny.has_two_norm else maximum(share, size)
         levels[i] = np.sqrt(total(size)) if tiny.has_two_norm else largest(size)
-        objective += tiny.row_terms.penalty[i] * levels[i]
-    return objective + total(paid)
+    return total(paid)
+
+
+@subroutine
+def least_cost(tiny: Tiny) -> float:
+    """The excess cost with every row open and no penalty. Under a coverage of 1 it is 0."""
+    if tiny.terms.coverage == 1:
+        return 0.0
+    count, shares = tiny.rows.size, np.zeros(tiny.costs.size)
+    return _assign(tiny, tiny.rows, np.ones(count), shares, np.zeros(count))
 
 
 @subroutine
@@ -111,6 +117,8 @@ def offer_feasible_levels(tiny: Tiny, levels: Array, best: Best) -> None:
         rows, supply = max_norm.row_supplies(tiny.row_terms, levels)
     shares, used = np.zeros(best.shares.size), np.zeros(levels.size)
     objective = _assign(tiny, rows, supply, shares, used)
+    for i in rows:
+        objective += tiny.row_terms.penalty[i] * used[i]
     if objective < best.values[UPPER]:
         best.values[UPPER] = objective
         copy_into(best.shares, shares)
@@ -131,7 +139,7 @@ def offer_levels(tiny: Tiny, levels: Array, snap: float, best: Best) -> None:
 def offer_prices(tiny: Tiny, offered: Array, best: Best) -> Array:
     """Take excess prices, and return the rows' gains at them."""
     terms, rows, prices = tiny.terms, tiny.rows, np.zeros(best.prices.size)
-    for j in range(tiny.costs.shape[1]):
+    for j in range(tiny.width):
         most = terms.weight[j] * (terms.outlier[j] - terms.offset[j])
         prices[j] = most if offered[j] > most else offered[j]
     gains = unpaid = price_rows(tiny.costs, rows, terms, prices, tiny.has_two_norm)
@@ -140,7 +148,7 @@ def offer_prices(tiny: Tiny, offered: Array, best: Best) -> Array:
             gains[i] = np.sqrt(gains[i])
         penalty, unpaid = tiny.row_terms.penalty, np.zeros(rows.size)
         prices = two_norm.lower_prices(tiny.costs, rows, terms, penalty, gains, prices)
-    bound, rounding, _ = dual_bound(tiny.row_terms, 1.0, rows, prices, unpaid)
+    bound, rounding, _ = dual_bound(tiny.row_terms, terms.coverage, rows, prices, unpaid)
     if bound > best.values[LOWER]:
         best.values[LOWER], best.values[ROUNDING] = bound, rounding
         copy_into(best.prices, prices)

@@ -1,10 +1,11 @@
 """Solve the relaxations of packed problems, or prove a GPU's proposals for them."""
 
-from ...records import ITERATIONS, Answers, Packed
+from ...records import ITERATIONS, Answers, Array, Packed
+from ..runtime.access import uncounted
 from ..runtime.jit import kernel, subroutine
 from .admm import solve
-from .proof import offer_levels, offer_prices
-from .tiny import Best, Tiny, gap_of, nothing_known, unpack, write
+from .proof import least_cost, offer_levels, offer_prices
+from .tiny import LEAST, Best, Tiny, gap_of, is_ordinary, nothing_known, unpack, write
 
 
 @subroutine
@@ -14,6 +15,7 @@ def relax(tiny: Tiny, tol: float, packed: Packed, index: int, answers: Answers) 
     A problem that already has iterations in `answers` has proposed levels and excess prices there.
     """
     best, iterations = nothing_known(tiny), 0
+    best.values[LEAST] = least_cost(tiny)
     if answers.figures[index, ITERATIONS] > 0:
         iterations = int(answers.figures[index, ITERATIONS])
         levels = answers.levels[packed.row_start[index] : packed.row_start[index + 1]]
@@ -25,10 +27,11 @@ def relax(tiny: Tiny, tol: float, packed: Packed, index: int, answers: Answers) 
 
 
 @kernel
-def solve_range(first: int, last: int, packed: Packed, answers: Answers) -> None:
+def solve_range(first: int, last: int, packed: Packed, answers: Answers, scratch: Array) -> None:
+    packed, answers, scratch = uncounted((packed, answers, scratch))
     for index in range(first, last):
-        tiny, is_ordinary = unpack(packed, index)
-        if is_ordinary:
+        tiny = unpack(packed, index, scratch)
+        if is_ordinary(tiny, packed, index):
             best, iterations = relax(tiny, packed.tol[index], packed, index, answers)
             if gap_of(best) <= packed.tol[index]:
                 write(tiny, best, iterations, packed, index, answers)

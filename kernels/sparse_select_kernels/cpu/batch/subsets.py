@@ -4,6 +4,7 @@ import numpy as np
 
 from ... import tuning
 from ...records import Answers, Array, Packed, Subsets
+from ..runtime.access import uncounted
 from ..runtime.jit import hot_subroutine, kernel, subroutine
 from ..solver.constraint import has_budget
 from ..solver.heap import heapify, pop
@@ -17,6 +18,7 @@ from .tiny import (
     Best,
     Tiny,
     gap_of,
+    is_ordinary,
     nothing_known,
     unpack,
     write,
@@ -25,9 +27,18 @@ from .tiny import (
 
 
 @hot_subroutine
-def has_few_subsets(rows: int, size: int) -> bool:
+def _included(tiny: Tiny) -> int:
+    count = 0
+    for is_forced in tiny.row_terms.forced:
+        count += is_forced
+    return count
+
+
+@hot_subroutine
+def has_few_subsets(tiny: Tiny, size: int) -> bool:
+    rows = tiny.rows.size - _included(tiny)
     subsets = 2.0**rows if size == ANY_SIZE else 1.0
-    for taken in range(size):
+    for taken in range(size - _included(tiny)):
         subsets *= (rows - taken) / (taken + 1)
     return subsets <= 2**tuning.ENUMERATED_ROWS
 
@@ -38,21 +49,20 @@ def best_of_subsets(tiny: Tiny, levels: Array, size: int, pairs: Array) -> tuple
 
     Where subsets are too many, it keeps the fully open rows and tries those with the next levels.
     """
-    count, rows, forced = levels.size, tiny.rows, 0
-    if not has_few_subsets(count, size):
+    count, rows, forced = levels.size, tiny.rows, _included(tiny)
+    if not has_few_subsets(tiny, size):
         keys, items, rows = np.empty(count), np.arange(count), np.empty(count, np.int64)
         for i in range(count):
-            keys[i] = -levels[i]
+            keys[i] = -np.inf if tiny.row_terms.forced[i] else -levels[i]
         heapify(keys, items, count)
         for place in range(count):
             rows[place] = pop(keys, items, count - place)[1]
-            forced += levels[rows[place]] == 1 and not pairs.size
+            forced += place == forced and levels[rows[place]] == 1 and not pairs.size
         rows = rows[: max(forced + tuning.ENUMERATED_ROWS, size)]
     chosen, best = np.zeros(count), nothing_known(tiny)
     penalty = tiny.row_terms.penalty
-    for place in search_subsets(tiny.costs, rows, rows, forced, size, tiny.terms, penalty, pairs)[
-        0
-    ]:
+    places, _ = search_subsets(tiny.costs, rows, rows, forced, size, tiny.terms, penalty, pairs)
+    for place in places:
         chosen[rows[place]] = 1.0
     offer_feasible_levels(tiny, chosen, best)
     return chosen, best
@@ -62,31 +72,39 @@ def best_of_subsets(tiny: Tiny, levels: Array, size: int, pairs: Array) -> tuple
 def _write_plan(tiny: Tiny, chosen: Array, packed: Packed, index: int, subsets: Subsets) -> None:
     start, label = packed.column_start[index], 0
     labels, costs = subsets.labels[start:], subsets.target_costs[start:]
-    for j in range(tiny.costs.shape[1]):
+    for j in range(tiny.width):
         labels[j], costs[j] = -1, np.inf
-    for i in tiny.rows:
-        subsets.is_chosen[packed.row_start[index] + i] = chosen[i] > 0
-        for j in range(tiny.costs.shape[1] if chosen[i] else 0):
+    for given, i in enumerate(tiny.places):
+        is_chosen = i >= 0 and (chosen[i] > 0 or tiny.row_terms.forced[i])
+        subsets.is_chosen[packed.row_start[index] + given] = is_chosen
+        for j in range(tiny.width if is_chosen else 0):
             if tiny.costs[i, j] < min(costs[j], tiny.terms.outlier[j]):
                 labels[j], costs[j] = label, tiny.costs[i, j]
-        label += chosen[i] > 0
+        label += is_chosen
 
 
 @kernel
 def select_range(
-    first: int, last: int, packed: Packed, answers: Answers, subsets: Subsets, is_exact: bool
+    first: int,
+    last: int,
+    packed: Packed,
+    answers: Answers,
+    scratch: Array,
+    subsets: Subsets,
+    is_exact: bool,
 ) -> None:
     """A budget is the count of rows. A subset that may not be the best is left to the search."""
+    packed, answers, scratch = uncounted((packed, answers, scratch))
     for index in range(first, last):
-        tiny, is_ordinary = unpack(packed, index)
+        tiny = unpack(packed, index, scratch)
         tol, budget = packed.tol[index], packed.budget[index]
         size = int(budget) if has_budget(budget) else ANY_SIZE
-        if not is_ordinary or size > min(tiny.costs.shape):
+        if not is_ordinary(tiny, packed, index) or size > min(tiny.rows.size, tiny.width):
             continue
         relaxed, iterations = relax(tiny, tol, packed, index, answers)
         chosen, best = best_of_subsets(tiny, relaxed.levels, size, np.empty((0, 0)))
         best.values[LOWER], best.values[ROUNDING] = relaxed.values[LOWER], relaxed.values[ROUNDING]
-        is_best = has_few_subsets(tiny.rows.size, size)
+        is_best = has_few_subsets(tiny, size) and best.values[UPPER] < np.inf
         if gap_of(relaxed) <= tol and (is_best or gap_of(best) <= (0.0 if is_exact else tol)):
             if is_exact:
                 best.values[LOWER] = best.values[UPPER]

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...records import Array
-from ..runtime.access import load_native, load_wide, prefetch, store, store_some
+from ..runtime.access import first_aligned, load_native, load_wide, prefetch, store, store_some
 from ..runtime.jit import hot_kernel, inlined
 from ..runtime.simd import NATIVE_BYTES, in_float64, lanes_of, native, whole_vectors
-from .lanes import BLOCK, find_thresholds, first_aligned, group_room, load_radii, measure_block
+from .lanes import BLOCK, find_thresholds, group_room, load_radii, measure_block
 from .shrink import apply_threshold
 
 _TILE_BYTES, _MOST_GROUPS, _FEWEST_GROUPS = 2**19, 16, 8

@@ -11,7 +11,6 @@ from ...records import Array
 from ..runtime.access import load_beside, load_wide, store
 from ..runtime.jit import inlined
 from ..runtime.simd import (
-    NATIVE_BYTES,
     WHOLE,
     Vec,
     bits,
@@ -42,12 +41,6 @@ def group_room(length: int, lanes: int) -> int:
     """An odd number of vectors, so that groups do not compete for the same sets of the cache."""
     tops, sums = _summaries(length, lanes)
     return (2 * sums - tops) | lanes
-
-
-@inlined
-def first_aligned(scratch: Array) -> int:
-    """The first entry that starts a cache line."""
-    return int(-np.int64(scratch.ctypes.data) % NATIVE_BYTES) // scratch.itemsize
 
 
 @inlined

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...records import Array
-from ..runtime.access import load_wide, store
+from ..runtime.access import first_aligned, load_wide, store
 from ..runtime.jit import hot_kernel
 from ..runtime.simd import lanes_of, native
-from .lanes import BLOCK, find_thresholds, first_aligned, load_radii, measure_block
+from .lanes import BLOCK, find_thresholds, load_radii, measure_block
 from .shrink import apply_threshold
 from .tiles import rows_from_tile, rows_into_tile
 

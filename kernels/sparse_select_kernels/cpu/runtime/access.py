@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ...records import Array
+from .jit import inlined
 from .simd import (
     DOUBLE,
     INDEX,
     LANE,
     LANES,
+    NATIVE_BYTES,
     WIDE_LANES,
     Vector,
     convert,
@@ -327,3 +331,32 @@ def clear(typing: Any, array: Any, start: Any, stop: Any) -> Any:
         cgutils.memset(builder, first, size, 0)
 
     return types.void(array, types.int64, types.int64), generate
+
+
+def _without_owners(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = cgutils.get_null_value(array.meminfo.type)
+        return array._getvalue()
+    fields = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+    return context.make_tuple(
+        builder, kind, [_without_owners(context, builder, *f) for f in fields]
+    )
+
+
+@intrinsic
+def uncounted(typing: Any, arrays: Any) -> Any:
+    """A kernel's own arguments, as arrays whose references Numba does not count.
+
+    Counting is atomic, and happens in each subroutine that allocates. The kernel's caller keeps
+    these arrays alive, which nothing would do for any others.
+    """
+    return arrays(arrays), lambda context, builder, _, args: _without_owners(
+        context, builder, arrays, args[0]
+    )
+
+
+@inlined
+def first_aligned(scratch: Array) -> int:
+    """The first entry that starts a cache line."""
+    return int(-np.int64(scratch.ctypes.data) % NATIVE_BYTES) // scratch.itemsize

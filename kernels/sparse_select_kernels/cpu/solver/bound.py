@@ -57,10 +57,10 @@ def relative_gap(upper: float, lower: float, floor: float, rounding: float) -> f
 
 @kernel
 def in_user_units(
-    terms: ColumnTerms, upper: float, lower: float, floor: float
+    terms: ColumnTerms, upper: float, lower: float, floor: float, fixed_cost: float
 ) -> tuple[float, float, float]:
-    """The objective, bound and floor with the columns' offsets added back."""
-    base = lost = magnitude = 0.0
+    """The objective, bound and floor, with what every feasible point pays added back."""
+    base, lost, magnitude = fixed_cost, 0.0, fixed_cost
     for j in range(terms.offset.size):  # Kahan's sum: offsets can dwarf what is added to them.
         term = terms.coverage * terms.weight[j] * terms.offset[j] - lost
         base, lost = base + term, (base + term) - base - term
