@@ -1,7 +1,8 @@
 """The iteration of `solver.admm` on every pair of a tiny problem, with one rho.
 
-A vector holds neighbouring columns of one row. So nothing is gathered, the state stays in the first
-cache, and no problem waits for a slower one, as it would with a problem in each lane.
+A vector holds neighbouring columns of one row. So nothing is gathered, and the state stays in the
+first cache. With a problem in each lane, an iteration is a little quicker, but each problem waits
+for the slowest of eight, which costs more.
 """
 
 from typing import NamedTuple

@@ -5,8 +5,8 @@ import numpy as np
 from ... import tuning
 from ...constants import LARGEST_VALUE, PAIR_ASYMMETRY, PAIR_ROUNDING
 from ...records import Answers, Array, Packed, RowTerms
-from ..runtime.access import uncounted
 from ..runtime.jit import hot_subroutine, kernel, subroutine
+from ..runtime.ownership import uncounted
 from ..solver.hull import coupling_of, improve_mix
 from ..solver.subsets import ANY_SIZE
 from .admm import solve

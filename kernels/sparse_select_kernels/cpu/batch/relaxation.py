@@ -1,8 +1,8 @@
 """Solve the relaxations of packed problems, or prove a GPU's proposals for them."""
 
 from ...records import ITERATIONS, Answers, Array, Packed
-from ..runtime.access import uncounted
 from ..runtime.jit import kernel, subroutine
+from ..runtime.ownership import uncounted
 from .admm import solve
 from .proof import least_cost, offer_levels, offer_prices
 from .tiny import LEAST, Best, Tiny, gap_of, is_ordinary, nothing_known, unpack, write

@@ -4,8 +4,8 @@ import numpy as np
 
 from ... import tuning
 from ...records import Answers, Array, Packed, Subsets
-from ..runtime.access import uncounted
 from ..runtime.jit import hot_subroutine, kernel, subroutine
+from ..runtime.ownership import uncounted
 from ..solver.constraint import has_budget
 from ..solver.heap import heapify, pop
 from ..solver.subsets import ANY_SIZE, search_subsets
