@@ -1,7 +1,6 @@
 """From `select`'s keywords to selections: tiny problems in compiled code, the rest one by one."""
 
 import sys
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -129,8 +128,6 @@ def _checked_start(
 def described(selection: Selection, costs: object, weights: Array, labels: Labels) -> Selection:
     """Add what `names`, `to_frame` and `plot` need of the input."""
     rows = selection.indices
-    if isinstance(costs, Points) and costs.metric == "gower":
-        _warn_of_empty_rows(costs, rows)
     return replace(
         selection,
         names=names_of(labels.rows, rows),
@@ -139,21 +136,10 @@ def described(selection: Selection, costs: object, weights: Array, labels: Label
     )
 
 
-def _warn_of_empty_rows(points: Points, rows: Array) -> None:
-    if (empty := rows[np.isnan(points.candidates[rows]).mean(axis=1) >= 0.5]).size:
-        warnings.warn(
-            f"the chosen row {empty[0]} lacks half of its values or more, which makes it near to "
-            "many rows under Gower's distance; drop or exclude such rows, or fill their values in",
-            stacklevel=2,
-        )
-
-
 def _check_count(model: Model, k: int | None) -> None:
-    coverage, allowed, (rows, width) = (
-        model.terms.coverage,
-        model.constraint.rows.size,
-        model.costs.shape,
-    )
+    coverage = model.terms.coverage
+    allowed = model.constraint.rows.size
+    (rows, width) = model.costs.shape
     if coverage % 1:
         raise ValueError(f"coverage must be a whole number for select, but is {coverage:g}")
     if k is not None and k > allowed:

@@ -2,6 +2,9 @@
 
 A number is stored over its column's range, and a category as a whole code. So each column adds
 `min(|difference|, 1)`, and the distance is the mean over the columns that both rows have.
+
+A candidate with few values would be near to many targets, only for lack of ways to differ. So each
+value that it lacks, and the target has, counts as a difference of 1.
 """
 
 from collections.abc import Hashable
@@ -12,16 +15,19 @@ import numpy as np
 from sparse_select_kernels.cpu.distances.tiled import measure_mixed
 from sparse_select_kernels.records import Array, read_only
 
-from .._common.checks import non_negative
+from .._common.checks import non_negative, number
 from .._devices import on_host
 from .base import BlockMetric, Measure, Stored
 from .tiled import in_tiles
+
+_BY_COLUMN = "categorical", "ranges", "weights"
+_FILLED_SHARE = 0.5  # A candidate with no more of its values is charged for the rest.
 
 
 class Gower(BlockMetric):
     """`ranges` has each numeric column's range, and `categorical` names the others."""
 
-    keywords, highest = ("categorical", "ranges", "weights"), 1.0
+    keywords, highest = ("categorical", "ranges", "weights", "filled_share"), 1.0
 
     def stored(self, sets: dict[str, Any]) -> list[Stored]:
         import pandas
@@ -30,7 +36,7 @@ class Gower(BlockMetric):
         if list(frames[0].columns) != list(frames[-1].columns):
             raise ValueError("candidates and targets must have the same columns")
         whole, params = pandas.concat(frames, ignore_index=True), self.params
-        given = {key: _by_column(params.get(key, ()), key, whole) for key in self.keywords}
+        given = {key: _by_column(params.get(key, ()), key, whole) for key in _BY_COLUMN}
         ranges, columns = given["ranges"], []
         for heading, column in whole.items():
             numbers = (
@@ -52,6 +58,11 @@ class Gower(BlockMetric):
         weights = [given["weights"].get(heading, 1.0) for heading in whole]
         checked = non_negative(weights, "weights", (len(weights),), finite=True)
         params["weights"] = dict(zip(whole, checked.tolist(), strict=True))
+        share = params["filled_share"] = number(
+            params.get("filled_share", _FILLED_SHARE), "filled_share"
+        )
+        if share > 1:
+            raise ValueError(f"filled_share must be from 0 to 1, not {share:g}")
         parts = np.split(np.column_stack(columns), [len(frames[0])])
         return [read_only(part) for part in parts[: len(frames)]]
 
@@ -67,7 +78,13 @@ class Gower(BlockMetric):
 
     def to(self, targets: Stored) -> Measure:
         tiles = in_tiles(targets)
-        return lambda own, out: measure_mixed(read_only(own), tiles, self._weights, out)
+        return lambda own, out: measure_mixed(self._charged(own), tiles, self._weights, out)
+
+    def _charged(self, candidates: Array) -> Array:
+        """With +inf, which is 1 from any value, for what those with few values lack."""
+        is_missing, share = np.isnan(candidates), self.params.get("filled_share", 0.0)
+        has_few = ~is_missing @ self._weights <= share * self._weights.sum()
+        return read_only(np.where(is_missing & has_few[:, None], np.inf, candidates))
 
 
 def _frame(points: Any, name: str) -> Any:

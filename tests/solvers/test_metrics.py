@@ -33,13 +33,15 @@ def plain_cosine(one, other):
 
 
 def plain_gower(one, other, both):
-    parts = []
+    """From the candidates `one`, which are charged for what they lack if that is half or more."""
+    parts, has_few = [], one.notna().mean(axis=1).to_numpy()[:, None] <= 0.5
     for name in one:
         own, theirs = one[name].to_numpy()[:, None], other[name].to_numpy()
         is_known = pd.notna(own) & pd.notna(theirs)
         extent = both[name].max() - both[name].min() if one[name].dtype == float else 0
+        lacking = np.where(has_few & pd.notna(theirs), 1, np.nan)
         parts.append(
-            np.where(is_known, abs(own - theirs) / extent if extent else own != theirs, np.nan)
+            np.where(is_known, abs(own - theirs) / extent if extent else own != theirs, lacking)
         )
     counts = (~np.isnan(parts)).sum(axis=0)
     return np.where(counts, np.nansum(parts, axis=0) / np.maximum(counts, 1), 1)
@@ -162,7 +164,7 @@ def test_a_raw_table_goes_through_a_grid_search_and_keeps_its_ranges():
     pipeline = make_pipeline(ss.ExemplarSelector(metric="gower"))
     search = GridSearchCV(pipeline, {"exemplarselector__n_clusters": [2, 6]}, cv=3).fit(frame)
     model, new = search.best_estimator_[0], frame[:5].assign(kind="unseen")
-    expected = plain_gower(new, model.cluster_centers_, frame)
+    expected = plain_gower(model.cluster_centers_, new, frame).T
     assert len(model.medoid_indices_) == 6
     np.testing.assert_allclose(search.transform(new), expected)
     np.testing.assert_array_equal(search.predict(new), expected.argmin(axis=1))
@@ -213,7 +215,17 @@ def test_the_command_line_reads_a_mixed_table(run, tmp_path):
     assert json.loads(out)["cost"] == 4
 
 
-def test_a_chosen_row_that_is_mostly_missing_is_pointed_out():
-    birds = pd.DataFrame({"mass": [3.0, 4.0, None, 5.0], "island": list("aaaa")})
-    with pytest.warns(UserWarning, match="row 2 lacks half of its values"):
-        ss.select(ss.Points(birds, metric="gower"), k=1)
+BIRDS = pd.DataFrame({"mass": [3.0, 4.0, None, 5.0], "island": list("aaaa")})
+
+
+def test_a_row_that_is_mostly_missing_does_not_represent_the_others():
+    assert ss.select(ss.Points(BIRDS, metric="gower"), k=1).indices.tolist() == [1]
+    textbook = ss.Points(BIRDS, metric="gower", metric_params={"filled_share": 0})
+    assert ss.select(textbook, k=1).indices.tolist() == [2]
+
+
+def test_an_estimator_of_release_0_2_keeps_its_distances():
+    model = ss.ExemplarSelector(1, metric="gower", metric_params={"filled_share": 0}).fit(BIRDS)
+    model.metric_params = None
+    del model.metric_params_["filled_share"]
+    assert not pickle.loads(pickle.dumps(model)).transform(BIRDS).any()
