@@ -129,10 +129,8 @@ def coverage(workspace):
         costs, _ = class_costs(workspace, target, workspace.classes(target, "val"), as3.Selecting())
         least = default_coverage(costs, 100)
         for value in (1, least, 3 * least, 100):
-            settings, name = (
-                as3.Selecting(coverage=value, keep_domains=False),
-                f"{target}-coverage-{value}",
-            )
+            settings = as3.Selecting(coverage=value, keep_domains=False)
+            name = f"{target}-coverage-{value}"
             as3.train(
                 workspace,
                 as3.select(workspace, target, 100, settings, split="val", name=name),

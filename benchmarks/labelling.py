@@ -36,10 +36,8 @@ class Model:
     def predicted(self, shots, asked, **options):
         """The labels of `asked`, and their confidences."""
         classes, labels = np.unique(self.labels[shots], return_inverse=True)
-        support, queries = (
-            Support.of(rows_of(self.tables, shots), labels),
-            rows_of(self.tables, asked),
-        )
+        support = Support.of(rows_of(self.tables, shots), labels)
+        queries = rows_of(self.tables, asked)
         scores, confidences, _ = classify(support, queries, self.priors, **options)
         return classes[scores.argmax(1)], confidences
 
@@ -48,14 +46,12 @@ class Model:
 
 
 def predicting(task, count):
-    rows, labels, peers, runs, sure, right = (
-        np.arange(task.labels.size),
-        task.labels,
-        [],
-        [],
-        [],
-        [],
-    )
+    rows = np.arange(task.labels.size)
+    labels = task.labels
+    peers = []
+    runs = []
+    sure = []
+    right = []
     for random in map(np.random.default_rng, range(DRAWS)):
         shots = np.concatenate(
             [random.choice(rows[labels == c], count, False) for c in np.unique(labels)]

@@ -99,10 +99,8 @@ def capped_by_sort(x: Matrix, radius: float, upper: float) -> Matrix:
     """Going down, the sum's slope rises by 1 at each `x`, and falls by 1 at each `x - upper`."""
     breaks = np.concatenate([x, x - upper], axis=1)
     order = np.argsort(-breaks)
-    breaks, slopes = (
-        np.take_along_axis(breaks, order, 1),
-        np.where(order < x.shape[1], 1, -1).cumsum(1),
-    )
+    breaks = np.take_along_axis(breaks, order, 1)
+    slopes = np.where(order < x.shape[1], 1, -1).cumsum(1)
     sums = np.cumsum(slopes[:, :-1] * -np.diff(breaks), axis=1)
     piece = np.count_nonzero(sums < radius, axis=1, keepdims=True)
     low, total, slope = (

@@ -65,10 +65,8 @@ def seconds(run):
 def cloud(count):
     """Noisy spirals in 12 dimensions, their distances, and a `k` and a penalty to suit them."""
     rng = np.random.default_rng(count)
-    turns, arms = (
-        rng.gamma(2.0, size=(count, 1)),
-        rng.normal(size=(7, 2, 12))[rng.integers(7, size=count)],
-    )
+    turns = rng.gamma(2.0, size=(count, 1))
+    arms = rng.normal(size=(7, 2, 12))[rng.integers(7, size=count)]
     points = turns * (np.cos(turns) * arms[:, 0] + np.sin(turns) * arms[:, 1])
     points = (points + rng.laplace(0, 0.3, points.shape)).astype(np.float32)
     costs = np.vstack(

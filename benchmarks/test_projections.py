@@ -239,10 +239,8 @@ def test_small_call(enter, method):
 def test_torch(enter, dtype, method):
     arrays = inputs((10_000, 256), dtype, "sparse")[0]
     torch, sparsemax = torch_and_sparsemax()
-    project, upstream = (
-        sparsemax if method == "entmax" else ss.project_simplex,
-        torch.tensor(arrays[1]),
-    )
+    project = sparsemax if method == "entmax" else ss.project_simplex
+    upstream = torch.tensor(arrays[1])
 
     def forward_and_backward(x, _):
         tensor = torch.from_numpy(x).requires_grad_()

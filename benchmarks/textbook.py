@@ -29,10 +29,8 @@ def solve_textbook(
         [None, sp.kron(np.ones((1, height)), sp.eye_array(width))],
         [sp.coo_array(np.ones((1, height))), None],
     ]
-    low, high = (
-        [np.full(costs.size, -np.inf), np.ones(width), k or 0],
-        [np.zeros(costs.size), np.ones(width), k or height],
-    )
+    low = [np.full(costs.size, -np.inf), np.ones(width), k or 0]
+    high = [np.zeros(costs.size), np.ones(width), k or height]
     if capacity is not None:
         blocks += [
             [

@@ -82,10 +82,8 @@ def table(kind, name, data, work, seeds):
     elif kind == "ablations":
         configurations = variants(epgn.Configuration.preset(PRESETS[name]), ABLATIONS)
     else:  # Choices are made on validation classes, each at its best shift.
-        data, configurations = (
-            data.validation(),
-            variants(epgn.Configuration(calibrate=False, ridge_share=0), CHOICES),
-        )
+        data = data.validation()
+        configurations = variants(epgn.Configuration(calibrate=False, ridge_share=0), CHOICES)
     lines = [[f"{kind} on {name}", "T", "u", "s", "H"]]
     for label, configuration in configurations.items():
         runs = []

@@ -12,6 +12,7 @@ from ._api.frames import globe_columns
 from ._api.model_checks import row_mask
 from ._api.precomputed import costs_among, most_central_first, require_meant
 from ._api.select import DEFAULT_SELECT_TOL, select
+from ._common.arrays import mask_of
 from ._common.checks import (
     is_sparse,
     non_negative,
@@ -89,6 +90,8 @@ class ExemplarSelector(
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Older pickles lack the later parameters, and may lack the metric's fitted ones."""
         fitted = {"metric_params_": None} if "labels_" in state else {}
+        if state.get("metric") == "gower" and fitted:  # Release 0.2.0 charged for no missing value.
+            state = state | {"metric_params_": {"filled_share": 0.0} | state["metric_params_"]}
         super().__setstate__(vars(ExemplarSelector()) | fitted | state)
 
     def __init__(
@@ -186,7 +189,7 @@ class ExemplarSelector(
         if isinstance(self.init, str):
             raise TypeError(f"init takes the indices of samples, not {self.init!r}; leave it out")
         rows = places[row_mask(self.init, "init", places.size)]
-        return np.bincount(rows[rows >= 0], minlength=places.max() + 1) > 0
+        return mask_of(rows[rows >= 0], places.max() + 1)
 
     def _count(self, samples: int, distinct: int) -> int:
         if (count := positive_integer(self.n_clusters, "n_clusters")) > samples:

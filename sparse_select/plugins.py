@@ -3,7 +3,7 @@
 It registers a `click.Command` under the entry-point group `sparse_select.commands`.
 """
 
-from ._cli.inputs import json_option
+from ._cli.options import json_option
 from ._cli.output import output_option, require_new_files, write_table
 from ._cli.plot import plot_option, save_figure
 from ._cli.report import print_json, print_table

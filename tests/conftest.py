@@ -45,3 +45,13 @@ def run(tmp_path, monkeypatch, capsys):
 
     yield run
     set_num_threads(None)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

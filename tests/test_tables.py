@@ -1,4 +1,3 @@
-import dataclasses
 import gzip
 import tracemalloc
 import zipfile
@@ -7,36 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.io
-import scipy.sparse
+from table_samples import COLUMNS, ROWS, VALUES, assert_refused, assert_table, save
 
 from sparse_select import read_table
-
-VALUES = np.array([[1.5, 2250.25, -3], [4, 0.125, np.inf]])
-ROWS = ("a", "b")
-COLUMNS = ("x", "y", "z")
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-def assert_table(table, values, row_names=None, column_names=None):
-    np.testing.assert_array_equal(table.values, np.asarray(values, dtype=float), strict=True)
-    assert (table.row_names, table.column_names) == (row_names, column_names)
-
-
-def assert_refused(path, message, **options):
-    with pytest.raises(ValueError, match=message) as caught:
-        read_table(path, **options)
-    assert str(caught.value).startswith(f"{path}: ")
-    assert "\n" not in str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -303,86 +275,6 @@ def test_a_table_too_large_for_memory_is_refused_before_it_is_parsed(write, monk
         pd.DataFrame({"x": np.zeros(2**22, bool)}).to_parquet(path)
     with pytest.raises(MemoryError, match=f"Reading .*{name} needs"):
         read_table(path)
-
-
-def save(path, **arrays):
-    with path.open("wb") as file:
-        if path.suffix.lower() == ".npy":
-            np.save(file, *arrays.values())
-        elif path.suffix.lower() == ".npz":
-            np.savez_compressed(file, **arrays)
-        else:
-            scipy.io.savemat(file, arrays)
-    return path
-
-
-@pytest.mark.parametrize("name", ["t.npy", "t.npz", "t.mat", "T.NPY", "T.Mat"])
-@pytest.mark.parametrize("dtype", [np.float32, np.int16, np.bool_])
-def test_arrays_keep_their_dtype(tmp_path, name, dtype):
-    values = np.arange(6).reshape(2, 3).astype(dtype)
-    table = read_table(save(tmp_path / name, costs=values))
-    np.testing.assert_array_equal(table.values, values, strict=True)
-    assert table.row_names is table.column_names is None
-
-
-def test_npy_is_mapped_and_the_table_is_frozen(tmp_path):
-    table = read_table(save(tmp_path / "t.npy", costs=VALUES))
-    assert isinstance(table.values, np.memmap)
-    assert not table.values.flags.writeable
-    assert repr(table) == "Table(2 x 3, float64)"
-    with pytest.raises(dataclasses.FrozenInstanceError):
-        table.row_names = ROWS
-
-
-@pytest.mark.parametrize("name", ["t.npz", "t.mat"])
-def test_key_is_needed_only_among_several_matrices(tmp_path, name):
-    path = save(tmp_path / name, k=3, note="hello", costs=VALUES)
-    assert_table(read_table(path), VALUES)
-    save(path, costs=VALUES, other=VALUES.T)
-    assert_table(read_table(path, key="other"), VALUES.T)
-    assert_refused(path, r"2 numeric matrices.*--key.*'costs' \(2, 3\), 'other' \(3, 2\)")
-    assert_refused(path, "no array 'cost'.*'costs'", key="cost")
-
-
-@pytest.mark.parametrize("name", ["t.npy", "t.npz", "t.mat"])
-@pytest.mark.parametrize(
-    ("array", "message"),
-    [
-        (np.array([[1, "a"]], dtype=object), "holds object values"),
-        (np.ones((2, 2), dtype=complex), "holds complex128 values"),
-        (np.ones((2, 3, 4)), r"shape \(2, 3, 4\), but a table is 2-D"),
-        (np.ones((0, 3)), "it is empty"),
-    ],
-)
-def test_unusable_arrays_are_refused(tmp_path, name, array, message):
-    assert_refused(save(tmp_path / name, costs=array), message)
-
-
-@pytest.mark.parametrize("name", ["t.npy", "t.npz", "t.mat"])
-@pytest.mark.parametrize("length", [0, 5, 100, -9])
-def test_truncated_files_are_refused(tmp_path, write, name, length):
-    whole = save(tmp_path / name, costs=VALUES).read_bytes()
-    assert_refused(write(whole[:length], name), "truncated" if length else "empty")
-
-
-def test_sparse_matrices_are_refused(tmp_path):
-    matrix = scipy.sparse.dia_array(np.eye(3))
-    scipy.sparse.save_npz(tmp_path / "t.npz", matrix)
-    assert_refused(tmp_path / "t.npz", "sparse matrix.*load_npz")
-    assert_refused(save(tmp_path / "t.mat", costs=matrix), "'costs' is a sparse matrix")
-
-
-def test_a_matlab_object_does_not_hide_the_matrix_beside_it(tmp_path):
-    def element(kind, data):
-        return np.array([kind, len(data)], "<u4").tobytes() + data.ljust(
-            -(-len(data) // 8) * 8, b"\0"
-        )
-
-    flags = element(6, np.array([17, 0], "<u4").tobytes())  # 17 is the class of opaque objects.
-    names = b"".join(element(1, name) for name in (b"note", b"MCOS", b"string"))
-    path = save(tmp_path / "t.mat", costs=VALUES)
-    path.write_bytes(path.read_bytes() + element(14, flags + names + element(14, b"")))
-    assert_table(read_table(path), VALUES)
 
 
 def test_other_formats_are_refused(write):

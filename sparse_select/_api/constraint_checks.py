@@ -121,10 +121,8 @@ def with_capacities(
     rows = plain.penalty, plain.forced, plain.allowed
     constraint = Capacities(*rows, plain.budget, capacity, demand, spends_all)
     levels = constraint.largest_levels()
-    needed, most = (
-        demand[terms.outlier[: demand.size] == np.inf].sum(),
-        levels @ constraint.capacity,
-    )
+    needed = demand[terms.outlier[: demand.size] == np.inf].sum()
+    most = levels @ constraint.capacity
     if needed > _ROUNDING * most:
         raise InfeasibleError(
             f"the demand is {needed:,.10g}, but {levels.sum():g} rows have a capacity of at most "
@@ -135,10 +133,8 @@ def with_capacities(
 
 def require_whole_targets_to_fit(constraint: Capacities, terms: ColumnTerms) -> None:
     demand = np.where(terms.outlier[: constraint.demand.size] == np.inf, constraint.demand, 0.0)
-    levels, remedy = (
-        constraint.largest_levels(),
-        "raise capacity, or pass split=True or outlier_cost",
-    )
+    levels = constraint.largest_levels()
+    remedy = "raise capacity, or pass split=True or outlier_cost"
     if demand.max() > _ROUNDING * (largest := constraint.capacity[levels > 0].max()):
         raise InfeasibleError(
             f"target {demand.argmax()} has a demand of {demand.max():,.10g}, but the largest "

@@ -17,7 +17,8 @@ from .comparison.evaluator import Evaluator, row_sizes
 from .comparison.isolation import run_isolated
 from .comparison.peers import peers_for
 from .data import Data
-from .inputs import json_option, relaxation_model, relaxation_options, takes_data
+from .inputs import takes_data
+from .options import json_option, relaxation_model, relaxation_options
 from .output import output_option, write_table
 from .report import print_json, print_reading, print_table, read_field
 

@@ -72,10 +72,8 @@ def write_curve(path: list[Selection], data: Data, file: Path) -> None:
 def plot_curve(path: list[Selection], file: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure, counts = (
-        Figure(figsize=(7, 4.5), layout="constrained"),
-        [own.indices.size for own in path],
-    )
+    figure = Figure(figsize=(7, 4.5), layout="constrained")
+    counts = [own.indices.size for own in path]
     axes = figure.subplots()
     axes.plot(counts, [own.cost for own in path], ".-", label="best subset")
     axes.plot(counts, [own.lower_bound for own in path], "--", label="proven lower bound")

@@ -10,7 +10,7 @@ from .._api.select import DEFAULT_SELECT_TOL, select
 from .._map import map_of
 from .._points import Points
 from .data import Data
-from .inputs import json_option
+from .options import json_option
 from .plot import plot_option, write_plot
 from .report import print_selection
 

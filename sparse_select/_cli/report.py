@@ -14,6 +14,7 @@ from .._results import Checkpoint, Selection, Solution, Status
 from .data import Data, Reading
 
 _VISIBLE_LEVEL = 5e-5  # Smaller levels would print as zero.
+_VISIBLE_GAP = 5e-5  # The same, as a percentage.
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
@@ -123,7 +124,7 @@ def _print_summary(
         ("status", status),
         (name, f"{value:.10g}"),
         ("lower bound", f"{result.lower_bound:.10g}"),
-        ("gap", f"{result.gap:.1e}"),
+        ("gap", f"{result.gap:.1e}" + f" ({result.gap:.2%})" * (result.gap >= _VISIBLE_GAP)),
         ("time", f"{result.seconds:.3f} s, {relaxed.n_iter} iterations"),
     ]
     print_table(summary, text_columns=2)

@@ -18,7 +18,8 @@ from .._common.errors import InfeasibleError, LimitWarning
 from .._selection.exact.reduction import EXACT_GAP
 from .curve import parse_counts, plot_curve, print_curve, write_curve
 from .data import Data
-from .inputs import device_option, json_option, keyword_options, penalty_option, takes_data
+from .inputs import takes_data
+from .options import device_option, json_option, keyword_options, penalty_option
 from .output import output_option
 from .plan import Plan
 from .plot import plot_option, write_plot

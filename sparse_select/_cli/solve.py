@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from .data import Data
-from .inputs import (
+from .inputs import takes_data
+from .options import (
     device_option,
     json_option,
     keyword_options,
     relaxation_model,
     relaxation_options,
-    takes_data,
 )
 from .output import output_option
 from .plan import Plan

@@ -29,6 +29,7 @@ class CostSource(ABC):
     shape: tuple[int, int]
     backend: Backend = CPU
     infeasible_hint = ""  # Ends the message of an infeasible problem.
+    restriction = "the forbidden pairs"  # Starts it.
     keeps_to_limits = False  # Whether `map` shows a kernel no pair beyond the limits.
     _summarised: tuple[Array, Summary] | None = None
 

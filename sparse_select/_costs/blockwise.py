@@ -1,6 +1,6 @@
 """Distances under a `BlockMetric`, which has no screen: every pair of a block is measured."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import cast
 
@@ -98,25 +98,24 @@ class BlockDistances(Distances):
 
         return lambda rows: joined([of_span(rows[s]) for s in self._spans(rows.size, columns.size)])
 
-    def nearest(self, points: Items) -> tuple[Array, Array]:  # type: ignore[override]
-        targets = self._columns
-        places, costs = np.zeros(len(targets), np.int64), np.full(len(targets), np.inf)
-        for span in self._spans(len(points), len(targets)):
+    def _blocks_from(self, points: Items) -> Iterator[tuple[slice, Array]]:
+        """Spans of `points`, each with its distances to all targets."""
+        for span in self._spans(len(points), len(self._columns)):
             deliver_interrupts()
-            block = self._measured(self._to_targets, points[span], targets, None)
+            yield span, self._measured(self._to_targets, points[span], self._columns, None)
+
+    def nearest(self, points: Items) -> tuple[Array, Array]:  # type: ignore[override]
+        places, costs = np.zeros(len(self._columns), np.int64), np.full(len(self._columns), np.inf)
+        for span, block in self._blocks_from(points):
             lowest = block.min(axis=0)
             better = np.flatnonzero(lowest < costs)
-            places[better], costs[better] = (
-                span.start + block[:, better].argmin(axis=0),
-                lowest[better],
-            )
+            places[better] = span.start + block[:, better].argmin(axis=0)
+            costs[better] = lowest[better]
         return places, costs
 
     def measure_each(self, points: Items, places: Array) -> Array:  # type: ignore[override]
-        targets, out = self._columns, np.empty(places.size)
-        for span in self._spans(len(points), len(targets)):
-            deliver_interrupts()
-            block = self._measured(self._to_targets, points[span], targets, None)
+        out = np.empty(places.size)
+        for span, block in self._blocks_from(points):
             own = np.flatnonzero((span.start <= places) & (places < span.stop))
             out[own] = block[places[own] - span.start, own]
         return out

@@ -136,16 +136,12 @@ class GainBounds:
         clusters: int,
         lowers_prices: bool,
     ) -> Array:
-        out, step = (
-            np.empty((len(ranges), 3)),
-            int(_PAIRS_AT_ONCE / (self._size / clusters + 500)) + 1,
-        )
+        out = np.empty((len(ranges), 3))
+        step = int(_PAIRS_AT_ONCE / (self._size / clusters + 500)) + 1
 
         def run(first: int) -> None:
-            span, tiles = (
-                slice(first, first + step),
-                np.empty(len(targets.tile_boxes) + 1, np.int64),
-            )
+            span = slice(first, first + step)
+            tiles = np.empty(len(targets.tile_boxes) + 1, np.int64)
             gain_bounds.bound_gains(
                 targets, candidates, ranges[span], lowers_prices, tiles, out[span]
             )

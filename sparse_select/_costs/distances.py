@@ -26,10 +26,8 @@ class Distances:
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry, self._form = geometry, geometry.form
-        self._candidates, self._targets = (
-            read_only(cast(Array, geometry.candidates)),
-            read_only(cast(Array, geometry.targets)),
-        )
+        self._candidates = read_only(cast(Array, geometry.candidates))
+        self._targets = read_only(cast(Array, geometry.targets))
         self.pair_work = 3 + 0.2 * self._targets.shape[1]
         self._is_squared = self._form != constants.MANHATTAN
         self._suits_products = self._is_squared and self._targets.shape[1] > _FEW_AXES

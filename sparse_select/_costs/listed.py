@@ -14,13 +14,13 @@ from sparse_select_kernels.records import (
     plain_terms,
 )
 
+from .._common.arrays import spread_keys
 from .base import CostSource
 
 WORK_PER_PAIR = 2.0
 _FEW_ROWS = 12
 _SUBSET = 5  # One row in so many bounds what an assignment to all of them can need.
 _JUST_ABOVE = 1e-9
-_GOLDEN_RATIO = 0.6180339887
 
 
 class ListedCosts(CostSource):
@@ -71,7 +71,7 @@ class ListedCosts(CostSource):
         if rows.size <= _FEW_ROWS or pairs <= self.backend.cheap_assignment:
             return limits
         # The largest supplies, spread evenly among equals, as neighbours in a file are often alike.
-        order = np.lexsort((np.arange(rows.size) * _GOLDEN_RATIO % 1, -supply))
+        order = np.lexsort((spread_keys(np.arange(rows.size)), -supply))
         count = max(rows.size // _SUBSET, open_rows.count_to_cover(order, terms.coverage))
         if 2 * count > rows.size:
             return limits

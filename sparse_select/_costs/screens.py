@@ -170,10 +170,8 @@ class Products:
 
     def nearest(self, points: Array) -> Array:
         tiles, block = self._all_tiles[0], self._block(points)
-        best, places = (
-            np.full(len(tiles) * TILE, -np.inf, np.float32),
-            np.zeros(len(tiles) * TILE, np.int32),
-        )
+        best = np.full(len(tiles) * TILE, -np.inf, np.float32)
+        places = np.zeros(len(tiles) * TILE, np.int32)
 
         def run(first: int, last: int) -> None:
             span = slice(first * TILE, last * TILE)

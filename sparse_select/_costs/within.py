@@ -18,6 +18,7 @@ class CostsWithin(ListedCosts):
         self.whole, self.shape, self.backend = whole, whole.shape, whole.backend
         self.max_cost, self._limit = max_cost, np.nextafter(max_cost, np.inf)
         self._coverage = float(math.ceil(coverage))
+        self.restriction = f"the pairs within a max_cost of {max_cost:g}"
         self.infeasible_hint = f", or raise max_cost from {max_cost:g}{whole.infeasible_hint}"
 
     @property

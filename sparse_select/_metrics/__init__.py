@@ -29,17 +29,9 @@ _METRICS: dict[str, tuple[Callable[[dict[str, Any]], Metric], int | None]] = {
 }
 _ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean", "tanimoto": "jaccard"}
 _IN_SCIPY = (
-    *("braycurtis", "canberra", "chebyshev", "correlation", "dice", "jensenshannon"),
-    *(
-        "mahalanobis",
-        "minkowski",
-        "rogerstanimoto",
-        "russellrao",
-        "seuclidean",
-        "sokalsneath",
-        "yule",
-    ),
-)
+    "braycurtis", "canberra", "chebyshev", "correlation", "dice", "jensenshannon", "mahalanobis",
+    "minkowski", "rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "yule",
+)  # fmt: skip
 METRICS = (*_METRICS, *_ALIASES, *_IN_SCIPY)
 ON_THE_GLOBE = "great_circle", "haversine"
 

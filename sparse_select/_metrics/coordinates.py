@@ -105,9 +105,8 @@ class Cosine(Coordinates):
     def _placed(self, points: Array) -> Array:
         if self._has_zeros:
             points = np.concatenate([points, ~points.any(axis=1, keepdims=True)], axis=1)
-        units = points / np.abs(points).max(axis=1, keepdims=True).astype(
-            float
-        )  # Lest squares vanish.
+        # Scaling first keeps the squares from vanishing.
+        units = points / np.abs(points).max(axis=1, keepdims=True).astype(float)
         units /= np.sqrt((units * units).sum(axis=1, keepdims=True))
         return units
 

@@ -34,10 +34,8 @@ class SparseFeatures(BlockMetric):
         matrix = matrix.astype(float, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        is_valid, need = (
-            np.abs(matrix.data) <= LARGEST_COORDINATE,
-            "finite, and at most 1e40 in size",
-        )
+        is_valid = np.abs(matrix.data) <= LARGEST_COORDINATE
+        need = "finite, and at most 1e40 in size"
         if self._form == constants.HAMMING:
             is_valid, need = matrix.data == 1, "0 or 1 for hamming, or else dense"
         if not is_valid.all():

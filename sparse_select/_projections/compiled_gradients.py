@@ -36,10 +36,8 @@ def by_threshold(
     arguments: list[Any] = [*arrays, in_radius, kind]
     if terms is not None:
         lines = terms.to(z).expand(z.shape if terms.ndim > 1 else z.shape[-1:])
-        arguments, kernel = (
-            [*arguments, _arrays(1, lines)[0].copy()],
-            gradients.gradients_with_terms,
-        )
+        arguments = [*arguments, _arrays(1, lines)[0].copy()]
+        kernel = gradients.gradients_with_terms
     for_slices(lambda first, last: kernel(first, last, *arguments), *arrays[0].shape)
     return _tensors(arrays[-1], in_radius, z, 1)
 

@@ -98,9 +98,7 @@ class Capacities(Quotas):
     def largest_levels(self) -> Array:
         """The levels with the most capacity."""
         free = self.rows[~self.forced[self.rows]]
-        free, levels = (
-            free[np.argsort(-self.capacity[free], kind="stable")],
-            self.forced.astype(float),
-        )
+        free = free[np.argsort(-self.capacity[free], kind="stable")]
+        levels = self.forced.astype(float)
         levels[free] = np.clip(self.row_terms.budget - np.arange(free.size), 0, 1)
         return levels

@@ -69,12 +69,10 @@ class CapacityProgram:
     def _program(self, levels: Array | None) -> Program:
         from scipy.sparse import block_array, coo_array, diags_array, eye_array
 
-        constraint, rows, links, width = (
-            self._constraint,
-            self._rows,
-            self._links,
-            self._problem.width,
-        )
+        constraint = self._constraint
+        rows = self._rows
+        links = self._links
+        width = self._problem.width
         pairs, outlier = np.arange(links.rows.size), self._problem.outlier_costs[:width]
         capacity = constraint.capacity[rows]
         scale = np.where(capacity > 0, capacity, constraint.demand.max() or 1.0)
@@ -94,11 +92,9 @@ class CapacityProgram:
         least, most = constraint.forced[rows], np.ones(rows.size)
         if levels is None:
             of_row = coo_array((-ones, (pairs, self._places)), size[::-1])
-            blocks, low, high = (
-                [*blocks, [of_row, eye_array(pairs.size), None]],
-                [*low, -np.inf],
-                [*high, 0.0],
-            )
+            blocks = [*blocks, [of_row, eye_array(pairs.size), None]]
+            low = [*low, -np.inf]
+            high = [*high, 0.0]
         else:
             least = most = levels[rows]
             low[2], high[2] = 0.0, np.inf

@@ -19,19 +19,17 @@ from .._costs.boxes import GainBounds
 from .._costs.points import PointCosts
 from .._devices import is_on_gpu
 from . import tuning
-from .capacities import Capacities
-from .capacity_relaxation import CapacityRelaxation
 from .certificate import Certificate
-from .coarsening import Coarsening, Stage, Targets, is_large
-from .cover import find_cover
+from .coarsening import Coarsening
 from .duplicates import shared_by_weight
 from .iterate import Iterate
-from .jobs import Job
-from .medoids import coarsening_of
 from .progress import Progress
 from .relaxation import Relaxation
-from .start import Start, start_from
+from .stage import Stage, Targets
+from .start import Start
 from .stopping import Counters, Stop
+
+_NEARLY = 0.99  # Repeated growth may round to just under its goal.
 
 
 class CoarseToFine(Relaxation):
@@ -113,7 +111,12 @@ class CoarseToFine(Relaxation):
             self._solve(
                 stage,
                 relaxation,
-                stop._replace(tol=max(stop.tol, min(self.certificate.gap, 0.01) / 3)),
+                stop._replace(
+                    tol=max(
+                        stop.tol,
+                        min(self.certificate.gap, tuning.WHOLE_STAGE_GAP) / tuning.WHOLE_STAGE_GAIN,
+                    )
+                ),
             )
             with uninterrupted():
                 self._adopt(stage, relaxation.certificate)
@@ -121,7 +124,7 @@ class CoarseToFine(Relaxation):
             tol = max(tuning.STAGE_TOL_SHARE * stop.tol, tuning.STAGE_TOL / self._resolution)
             prices = self._solve(stage, relaxation, stop._replace(tol=tol))
             if (
-                self._resolution >= 0.99 * needed
+                self._resolution >= _NEARLY * needed
                 or self.certificate.gap < 1
                 or stop.deadline < math.inf
             ):
@@ -131,12 +134,12 @@ class CoarseToFine(Relaxation):
 
     def _next_resolution(self, needed: float) -> float:
         """Grow by equal factors, so as to arrive at the `needed` one."""
-        if self._resolution >= 0.99 * needed or self.certificate.gap < 0.02:
+        if self._resolution >= _NEARLY * needed or self.certificate.gap < tuning.LATER_CELL_GAP:
             return tuning.LATER_CELL_GROWTH * self._resolution
         least = max(
             tuning.FIRST_CELLS_PER_CLUSTER,
             tuning.LEAST_CELLS / self._clusters,
-            1.5 * self._resolution,
+            tuning.LEAST_CELL_GROWTH * self._resolution,
         )
         steps = max(math.floor(math.log(needed / least, tuning.CELL_GROWTH)), 0)
         return max(needed / tuning.CELL_GROWTH**steps, least)
@@ -239,10 +242,10 @@ class CoarseToFine(Relaxation):
     def _offer_with_upper_bounds(self, excess: Array, gains: Array) -> None:
         """The gains that decide the bound are made exact, so that the prices alone reproduce it."""
         problem, constraint = self.problem, self.problem.constraint
-        is_exact, spare = np.zeros(gains.size, bool), 16
+        is_exact, spare = np.zeros(gains.size, bool), tuning.FIRST_SPARE_ROWS
         while not is_exact[constraint.deciding_rows(gains, 0)].all():
             rows = constraint.deciding_rows(gains, spare)
-            rows, spare = rows[~is_exact[rows]], 4 * spare
+            rows, spare = rows[~is_exact[rows]], tuning.SPARE_ROW_GROWTH * spare
             gains[rows], is_exact[rows] = problem.gains_of(rows, excess), True
         self.certificate.offer_prices(excess, np.where(constraint.allowed, gains, 0.0))
 
@@ -253,30 +256,12 @@ class CoarseToFine(Relaxation):
         if not levels.any() or (constraint.is_plain and not constraint.has_budget):
             return 0.0
         count = min(self._clusters, tuning.ROWS_FOR_BUDGET_PRICE)
-        count = count if constraint.is_plain else 4 * self._clusters  # Each group needs some.
+        count = count if constraint.is_plain else tuning.ROWS_FOR_GROUP_PRICES * self._clusters
         rows = np.unique(
             np.random.default_rng(0).choice(levels.size, count, p=levels / levels.sum())
         )
         profits = self.problem.gains_of(rows, excess) - constraint.penalty[rows]
         return constraint.usual_row_prices(rows, profits)
-
-
-def relaxation_for(job: Job, progress: Progress) -> Relaxation:
-    """The relaxation of a solver's job, with a first feasible point and perhaps a bound."""
-    problem, deadline = job.model.problem(), job.stop.deadline
-    progress.started()
-    start = start_from(problem, job.warm_start)
-    if isinstance(problem.constraint, Capacities):
-        return CapacityRelaxation(problem, job.counters, progress, start, deadline=deadline)
-    if is_large(problem) and not start:
-        coarsening = coarsening_of(problem, np.random.default_rng(0))
-        stage, subset = coarsening.greedy_stage(deadline)
-        if suits_stages(coarsening, subset):
-            return CoarseToFine(coarsening, job.counters, progress, stage.lifted_rows(subset))
-    cover = find_cover(problem, job.stop, job.counters, start.levels if start else None)
-    relaxation = Relaxation(problem, job.counters, progress, start, cover, deadline)
-    relaxation.begin(deadline)
-    return relaxation
 
 
 def suits_stages(coarsening: Coarsening, subset: Array) -> bool:

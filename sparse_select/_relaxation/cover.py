@@ -74,6 +74,7 @@ class HardTargets:
             )
 
         limit = relaxation.run(stop._replace(tol=0.0), is_decided)
+        restriction = problem.source.restriction
         remedy = f"or pass outlier_cost{problem.source.infeasible_hint}"
         if found.lower > left + 0.5 * rounding:
             least, name = found.lower + budget - left, "budget"
@@ -81,13 +82,13 @@ class HardTargets:
                 least, name = math.ceil(least * (1 - 0.25 * tuning.BUDGET_ROUNDING)), "k"
             given = "it is" if budget == constraint.budget else "the groups allow"
             raise InfeasibleError(
-                f"the forbidden pairs need a {name} of at least {least:.10g} to serve every "
+                f"{restriction} need a {name} of at least {least:.10g} to serve every "
                 f"target, but {given} {budget:g}; that is a lower bound, so more may be "
                 f"needed; raise it, {remedy}"
             )
         if found.upper > left + rounding and not whole_rows:
             raise RuntimeError(
-                f"{limit} was reached before the forbidden pairs gave either a feasible point or "
+                f"{limit} was reached before {restriction} gave either a feasible point or "
                 f"a proof that there is none; raise that limit or the budget, {remedy}"
             )
         # Half of the spare budget goes to the columns that have not been looked at.

@@ -73,11 +73,9 @@ def solve_program(
     solver.run()
     if errors:
         raise errors[0]
-    status, solution, kinds = (
-        solver.getModelStatus(),
-        solver.getSolution(),
-        highspy.HighsModelStatus,
-    )
+    status = solver.getModelStatus()
+    solution = solver.getSolution()
+    kinds = highspy.HighsModelStatus
     info = solver.getInfo()
     is_feasible = info.primal_solution_status == highspy.kSolutionStatusFeasible
     return Answer(

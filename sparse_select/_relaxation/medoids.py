@@ -8,8 +8,9 @@ from sparse_select_kernels.records import Array
 from .._costs.geometry import Items
 from .._costs.points import PointCosts
 from . import tuning
-from .coarsening import Coarsening, Targets
+from .coarsening import Coarsening
 from .problem import Problem
+from .stage import Targets
 
 _ENTRIES_AT_ONCE = 2**21
 
@@ -36,21 +37,17 @@ class MedoidCoarsening(Coarsening):
     def _nearest_pairs(self, targets: Array) -> tuple[Array, Array]:
         """For each allowed row, the place of its nearest target; and each target's nearest row."""
         distances, rows = self._to(targets), self.problem.rows
-        places, nearest, lowest = (
-            [],
-            np.zeros(len(targets), np.int64),
-            np.full(len(targets), np.inf),
-        )
+        places = []
+        nearest = np.zeros(len(targets), np.int64)
+        lowest = np.full(len(targets), np.inf)
         for block in np.array_split(
             rows, min(rows.size * len(targets) // _ENTRIES_AT_ONCE + 1, rows.size)
         ):
             costs = distances.of_rows(block)
             places.append(costs.argmin(axis=1))
             better = np.flatnonzero(costs.min(axis=0) < lowest)
-            nearest[better], lowest[better] = (
-                block[costs[:, better].argmin(axis=0)],
-                costs[:, better].min(axis=0),
-            )
+            nearest[better] = block[costs[:, better].argmin(axis=0)]
+            lowest[better] = costs[:, better].min(axis=0)
         return np.concatenate(places), nearest
 
     def central(

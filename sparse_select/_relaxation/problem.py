@@ -126,6 +126,10 @@ class Problem:
         limits = np.full(self.ceiling.size, -np.inf) if caps is None else self.limits(caps)
         return open_rows, self.source.assign(terms, open_rows, limits)
 
+    def marginal_costs(self, levels: Array, extra_coverage: float = 0.0) -> Array:
+        """What each column's last unit costs at `levels`, if it needs `extra_coverage` more."""
+        return self.padded(self.assign(levels.astype(float), None, extra_coverage)[1].marginal)
+
     @property
     def pass_work(self) -> float:
         return self.source.row_work * self.rows.size

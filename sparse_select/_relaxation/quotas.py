@@ -18,13 +18,13 @@ from sparse_select_kernels.records import (
     QuotaTerms,
 )
 
+from .._common.arrays import ranks_in_runs, spread_keys
 from .constraint import Budget, RowConstraint, random_keys
 
 if TYPE_CHECKING:
     from .problem import Problem
 
 _ROUNDING = 1e-10
-_GOLDEN_RATIO = 0.6180339887
 
 
 class Groups(NamedTuple):
@@ -129,7 +129,7 @@ class Quotas(Budget):
         terms = self.terms._replace(least_total=max(self.terms.least_total, total))
         kept, raised = np.flatnonzero(levels), np.flatnonzero(limits > levels)
         # Among equal penalties, rows in use come first, and then an even spread of the others.
-        order = levels[raised] - 1e-3 * (raised * _GOLDEN_RATIO % 1) - 1
+        order = levels[raised] - 1e-3 * spread_keys(raised) - 1
         penalties = self.penalty[raised] / (self.penalty.max() or 1.0)
         rows, profits = np.append(kept, raised), np.append(levels[kept], 1e-9 * order - penalties)
         pieces = np.append(levels[kept], (limits - levels)[raised])
@@ -197,7 +197,7 @@ class Quotas(Budget):
         shares = shares if self.has_budget else np.minimum(shares, self._least[: shares.size] + 1)
         wanted = (shares * max(count / max(shares.sum(), 1), 1))[groups[rows]]
         order = np.argsort(groups[rows], kind="stable")
-        ranks = np.arange(rows.size) - np.searchsorted(groups[rows][order], groups[rows][order])
+        ranks = ranks_in_runs(groups[rows][order])
         return rows[order[ranks < wanted[order]]]
 
     def reported_rows(self, problem: "Problem", chosen: Array) -> Array:

@@ -44,9 +44,8 @@ ASSIGN_EVERY = 3  # Rounds between upper bounds, unless one may close the gap.
 SNAP = 1e-8  # Levels this close to 0 or 1 are rounded there.
 NEARLY_WHOLE = 0.3  # If all are this close, the rounded subset is tried too.
 BUDGET_ROUNDING = 1e-10
-RECENT_SHARE = (
-    0.6  # A bound has about as much to gain as it has since this share of the iterations.
-)
+# A bound has about as much to gain as it has since this share of the iterations.
+RECENT_SHARE = 0.6
 YOUNG_ITERATIONS = 2000
 
 # Covers. The covering problem starts from a sample of the columns, if each has many allowed rows.
@@ -84,7 +83,10 @@ TARGETS_PER_CLUSTER, FIRST_ROWS_PER_CLUSTER, LEAST_FIRST_ROWS = 25, 16, 300  # F
 ROWS_PER_SMALL_CLUSTER = 6  # In many dimensions, where each row costs a pass over the targets.
 LEAST_CLUSTER_SIZE = 200  # Smaller clusters leave the relaxation nothing to merge.
 FIRST_CELLS_PER_CLUSTER, LEAST_CELLS, CELL_GROWTH = 30, 1500, 3
-CELLS_TIMES_TOL, LATER_CELL_GROWTH = 1.6, 2.0
+CELLS_TIMES_TOL, LEAST_CELL_GROWTH = 1.6, 1.5
+LATER_CELL_GAP, LATER_CELL_GROWTH = 0.02, 2.0  # The growth once the gap is below this.
+WHOLE_STAGE_GAP, WHOLE_STAGE_GAIN = 0.01, 3  # A round on all targets divides the gap by this.
+FIRST_SPARE_ROWS, SPARE_ROW_GROWTH = 16, 4  # Rows priced exactly, beyond those in the bound.
 CARRIED_LEVEL = 0.005  # Lower levels are not carried into the next stage.
 NEAR_COPIES = 300  # Targets in a cluster.
 ROWS_PER_CELL, ALL_ROWS_SHARE = 0.4, 0.5
@@ -97,5 +99,6 @@ LOWERING_CELLS = 8  # For each of a stage's.
 LOWERING_ACCURACY = 0.25  # Also over the cells for each cluster.
 MOST_LOWERED_SHARE = 0.2
 ROWS_FOR_BUDGET_PRICE = 64
+ROWS_FOR_GROUP_PRICES = 4  # For each cluster, as each group needs some.
 GAP_DOUBT = 1.1  # How far off an estimate of the gap may be.
 ROWS_PER_MEDOID, MEDOID_ROUNDS, FIRST_JUDGES = 8, 2, 48  # Under a metric that has no means.

@@ -63,5 +63,4 @@ class TwoNorm(RowConstraint):
         return np.sqrt(np.bincount(entries.rows, entries.shares**2, minlength=self.penalty.size))
 
     def first_prices(self, problem: Problem, levels: Array) -> tuple[Array, float]:
-        marginal = problem.padded(problem.assign(levels)[1].marginal)
-        return np.minimum(marginal, problem.ceiling), _PRICE_MOVEMENT
+        return np.minimum(problem.marginal_costs(levels), problem.ceiling), _PRICE_MOVEMENT

@@ -10,8 +10,8 @@ import numpy as np
 
 from sparse_select_kernels.records import Array
 
-from .._relaxation.coarsening import is_large
 from .._relaxation.problem import Problem
+from .._relaxation.stage import is_large
 from .._relaxation.stopping import Stop
 from . import tuning
 from .chains import Chain, Schedule, anneal, crossover, descend, trial_work

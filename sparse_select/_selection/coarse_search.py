@@ -12,10 +12,12 @@ import numpy as np
 from sparse_select_kernels.cpu.runtime.clock import until
 from sparse_select_kernels.records import Array
 
-from .._relaxation.coarsening import Coarsening, Stage
+from .._common.arrays import mask_of
+from .._relaxation.coarsening import Coarsening
 from .._relaxation.problem import Problem
 from .._relaxation.progress import Progress
 from .._relaxation.relaxation import Relaxation
+from .._relaxation.stage import Stage
 from .._relaxation.stopping import Stop
 from . import tuning
 from .annealing import Annealing, usual_work
@@ -51,7 +53,7 @@ def first_subset(coarsening: Coarsening, random: np.random.Generator, deadline: 
     if rows is None:  # There was no time for anything better than chance.
         levels = problem.constraint.fit(problem.terms, np.zeros(problem.row_count), 0.0)
         return problem.constraint.round(levels, random.random(problem.row_count))
-    return np.bincount(rows, minlength=problem.row_count) > 0
+    return mask_of(rows, problem.row_count)
 
 
 def search_stage(
@@ -76,7 +78,7 @@ def search_stage(
             Annealing(own, near, relaxation.levels, random, stop, work).run()
     if own.cost < np.inf:
         rows = recentred(coarsening, stage.rows[own.chosen])
-        best.offer(np.bincount(rows, minlength=best.problem.row_count) > 0)
+        best.offer(mask_of(rows, best.problem.row_count))
 
 
 def _search(

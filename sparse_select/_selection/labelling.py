@@ -6,6 +6,7 @@ import numpy as np
 
 from sparse_select_kernels.records import Array, OpenRows, padded_width, plain_terms
 
+from .._common.arrays import ranks_in_runs
 from .._costs.base import CostSource
 
 _ENTRIES_AT_ONCE = 2**22
@@ -45,7 +46,7 @@ def label_targets(
 
     order = np.lexsort((pairs.values, pairs.columns))
     found = np.bincount(pairs.columns, minlength=width)
-    ranks = np.arange(order.size) - np.repeat(np.cumsum(found) - found, found)
+    ranks = ranks_in_runs(pairs.columns[order])
     labels, costs, cheapest = np.full(width, -1), np.full(width, np.inf), order[ranks == 0]
     labels[found > 0], costs[found > 0] = places[cheapest], pairs.values[cheapest]
     return Labelling(labels, costs, np.minimum(found, coverage), places[order[ranks < coverage]])
@@ -53,11 +54,9 @@ def label_targets(
 
 def costs_of_pairs(source: CostSource, rows: Array, columns: Array) -> Array:
     """The unweighted cost of each of `rows` to its entry of `columns`."""
-    costs, used, step = (
-        np.empty(rows.size),
-        np.unique(rows),
-        _ENTRIES_AT_ONCE // source.shape[1] + 1,
-    )
+    costs = np.empty(rows.size)
+    used = np.unique(rows)
+    step = _ENTRIES_AT_ONCE // source.shape[1] + 1
     for first in range(0, used.size, step):
         block = used[first : first + step]
         own = np.flatnonzero((block[0] <= rows) & (rows <= block[-1]))

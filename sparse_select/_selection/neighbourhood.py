@@ -8,8 +8,9 @@ from sparse_select_kernels.cpu.runtime.clock import is_past, until
 from sparse_select_kernels.records import Array
 
 from .._backends.blocks import joined
+from .._common.arrays import ranks_in_runs
 from .._costs.points import PointCosts
-from .._relaxation.coarsening import is_large
+from .._relaxation.stage import is_large
 from . import tuning
 from .chains import Chain, descend, trial_work
 from .incumbent import Incumbent
@@ -37,10 +38,8 @@ class Neighbourhood:
         self._last = start
 
     def _gather(self, rows: Array) -> None:
-        self.rows, self.instance = (
-            rows,
-            gather_restricted(self._best.problem, rows, self.caps.values),
-        )
+        self.rows = rows
+        self.instance = gather_restricted(self._best.problem, rows, self.caps.values)
         self.work += tuning.WORK_PER_GATHERED_PAIR * self.instance.cost.size
 
     @property
@@ -106,7 +105,7 @@ class Neighbourhood:
             )
         )
         order = np.lexsort((changes, leaving))
-        ranks = np.arange(order.size) - np.searchsorted(leaving[order], leaving[order])
+        ranks = ranks_in_runs(leaving[order])
         is_gain = changes[order] < -ROUNDING * chain.least
         return rows[order[(ranks < tuning.ROWS_PER_LEAVER) & is_gain]]
 
@@ -115,10 +114,8 @@ def round_and_descend(
     best: Incumbent, levels: Array, random: np.random.Generator, deadline: float
 ) -> Neighbourhood | None:
     """Round `levels` and swap from there, unless the gap has closed or time has run out."""
-    start, deadline = (
-        best.problem.constraint.round(levels, best.reduced_costs()),
-        best.problem.first_deadline(deadline),
-    )
+    start = best.problem.constraint.round(levels, best.reduced_costs())
+    deadline = best.problem.first_deadline(deadline)
     best.offer(start)
     with until(deadline):
         if best.gap:

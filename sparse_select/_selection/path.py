@@ -11,7 +11,6 @@ import numpy as np
 
 from sparse_select_kernels.cpu.runtime.clock import until
 
-from .._relaxation.coarsening import is_large
 from .._relaxation.jobs import Job
 from .._relaxation.problem import Problem
 from .._relaxation.progress import Progress
@@ -61,9 +60,7 @@ def select_along(
 
 def _suits_sharing(problem: Problem, search: Search) -> bool:
     is_plain = problem.constraint.is_plain and not (problem.is_hard_to_meet or search.is_exact)
-    return is_plain and not is_large(
-        problem, None if search.proves else tuning.LEAST_WIDTH_UNPROVEN
-    )
+    return is_plain and not search.starts_coarsely(problem)
 
 
 def _one_by_one(

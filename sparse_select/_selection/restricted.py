@@ -35,10 +35,8 @@ class Caps:
 
     def raise_to_fit(self, levels: Array) -> None:
         """Raise the caps to what each column pays at `levels` for `_extra_coverage` more units."""
-        marginal = self._problem.assign(levels, extra_coverage=self._extra_coverage)[1].marginal
-        self.values = np.maximum(
-            self.values, np.minimum(self._problem.padded(marginal), self._highest)
-        )
+        marginal = self._problem.marginal_costs(levels, self._extra_coverage)
+        self.values = np.maximum(self.values, np.minimum(marginal, self._highest))
 
     def raise_further(self, levels: Array) -> bool:
         """Fit `levels`, whose cost was understated, with more units. False if no cap can rise."""
@@ -50,11 +48,9 @@ class Caps:
 def gather_restricted(problem: Problem, rows: Array, caps: Array) -> Restricted:
     pairs, constraint = problem.pairs(rows, _JUST_BELOW * caps), problem.constraint
     require_memory(_BYTES_PER_PAIR * pairs.values.size, f"swaps on {pairs.values.size:,} pairs")
-    penalty, forced, coverage = (
-        constraint.penalty[rows],
-        constraint.forced[rows],
-        problem.terms.coverage,
-    )
+    penalty = constraint.penalty[rows]
+    forced = constraint.forced[rows]
+    coverage = problem.terms.coverage
     return restricted_of(
         problem.backend,
         pairs,

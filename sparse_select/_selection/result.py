@@ -6,9 +6,12 @@ import numpy as np
 
 from sparse_select_kernels.records import Array
 
+from .._relaxation.problem import Problem
 from .._relaxation.relaxation import Relaxation
+from .._relaxation.stage import is_large
 from .._relaxation.stopping import Stop
 from .._results import Entries, Selection, Status
+from . import tuning
 from .incumbent import Incumbent
 
 
@@ -19,6 +22,9 @@ class Search(NamedTuple):
     proves: bool
     is_exact: bool
     split: bool
+
+    def starts_coarsely(self, problem: Problem) -> bool:
+        return is_large(problem, None if self.proves else tuning.LEAST_WIDTH_UNPROVEN)
 
     def earlier_levels(self, row_count: int) -> Array | None:
         if self.earlier_rows is None:

@@ -14,12 +14,12 @@ from sparse_select_kernels.cpu.runtime.clock import now, until
 from .._common.errors import LimitWarning
 from .._costs.within import CostsWithin
 from .._relaxation.coarse_to_fine import CoarseToFine, suits_stages
-from .._relaxation.coarsening import is_large
 from .._relaxation.jobs import Job
 from .._relaxation.medoids import coarsening_of
 from .._relaxation.problem import Problem
 from .._relaxation.progress import Progress
 from .._relaxation.relaxation import Relaxation
+from .._relaxation.stage import is_large
 from .._relaxation.start import Start, first_levels, start_from
 from .._relaxation.stopping import Stop
 from .._results import Entries, Selection, Status, entries_of
@@ -39,9 +39,7 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
     progress.started()
     if isinstance(within := problem.source, CostsWithin) and not search.is_exact:
         unlimited = job._replace(model=job.model._replace(costs=within.whole))
-        if is_large(
-            unlimited.model.problem(), None if search.proves else tuning.LEAST_WIDTH_UNPROVEN
-        ):
+        if search.starts_coarsely(unlimited.model.problem()):
             # Stages know nothing of forbidden pairs. Their answer may do, and else is a good start.
             found = select_subset(unlimited, search, Progress())
             if _keeps_within(found, within):
@@ -49,7 +47,7 @@ def select_subset(job: Job, search: Search, progress: Progress) -> Selection:
             job = job._replace(warm_start=job.warm_start or found.relaxation)
 
     # 1. A first subset.
-    if is_large(problem, None if search.proves else tuning.LEAST_WIDTH_UNPROVEN):
+    if search.starts_coarsely(problem):
         relaxation, best, stop = _start_coarsely(problem, job, search, random, progress)
         near = None
         if not search.proves:

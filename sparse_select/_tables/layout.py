@@ -80,9 +80,8 @@ def _is_header(top: Record, rows: list[Record]) -> bool:
     has_no_numbers = any(map(is_word, cells)) and not any(map(is_number, cells))
     if len(words) > 1 or (has_no_numbers and (words or all(map(is_word, filter(None, cells))))):
         return True
-    corner, *labels = cells[next(place for place, cell in enumerate(below or cells) if cell) :] or [
-        ""
-    ]
+    first = next(place for place, cell in enumerate(below or cells) if cell)
+    corner, *labels = cells[first:] or [""]
     counts_up = len(labels) > 0 and labels == [str(count) for count in range(len(labels))]
     if not corner and labels and all(labels) and below and (counts_up or is_word(below[0])):
         return True  # pandas' ",0,1,2", or any labels beside an empty corner above names.
@@ -140,9 +139,8 @@ def _differs_in_form(corner: str, names: list[str]) -> bool:
     """Such as "depot" above "Ash" and "Elm", or "Depot" above "D1" and "D2"."""
     if corner[0].islower() and all(name[:1].isupper() for name in names):
         return True
-    return [any(map(str.isdigit, name)) for name in [corner, *names]] == [False] + [True] * len(
-        names
-    )
+    corner_has_digit, *have_digits = (any(map(str.isdigit, name)) for name in [corner, *names])
+    return all(have_digits) and not corner_has_digit
 
 
 def could_be_labels(edge: Array, others: Array) -> bool:

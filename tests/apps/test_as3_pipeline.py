@@ -43,10 +43,8 @@ def test_the_demo_is_far_above_chance(run):
 def test_the_stages_run_one_by_one_and_run_then_repeats_nothing(
     run, domains, text_model, monkeypatch
 ):
-    choice, scoring = (
-        f"--target cats --tau 14 --encoder {text_model}",
-        "--episodes 4 --urt-episodes 3",
-    )
+    choice = f"--target cats --tau 14 --encoder {text_model}"
+    scoring = "--episodes 4 --urt-episodes 3"
     chosen = json.loads(run(f"as3 select data {choice} --json")[1])
     assert sum(map(len, chosen["chosen"].values())) == 14
     assert "no learners yet" in run("as3 evaluate data --selection cats-14-names")[2]

@@ -70,15 +70,11 @@ def test_as3_skips_a_finished_learner_and_resumes_the_next(begun, tmp_path, monk
 @pytest.mark.parametrize("change", [lambda settings: settings, with_a_new_field])
 @pytest.mark.parametrize(("name", "left"), [("finished", 0), ("calibrating", 12), ("training", 4)])
 def test_epgn_skips_or_resumes_under_the_old_defaults(begun, monkeypatch, change, name, left):
-    data, steps = (
-        epgn.load_dataset(RELEASED / "data.npz"),
-        counted(monkeypatch, Stepper, "base_step"),
-    )
+    data = epgn.load_dataset(RELEASED / "data.npz")
+    steps = counted(monkeypatch, Stepper, "base_step")
     settings = change(BEGUN)
-    model, whole = (
-        epgn.train(data, settings, path=begun / name),
-        epgn.load_model(begun / "finished"),
-    )
+    model = epgn.train(data, settings, path=begun / name)
+    whole = epgn.load_model(begun / "finished")
     assert len(steps) == left
     assert not list(begun.glob(f"{name}.*"))
     both = (own.scores(data.features, data.attributes, seen=False) for own in (model, whole))
@@ -86,10 +82,8 @@ def test_epgn_skips_or_resumes_under_the_old_defaults(begun, monkeypatch, change
 
 
 def test_overwriting_renews_a_model_under_the_new_defaults(begun):
-    data, settings = (
-        epgn.load_dataset(RELEASED / "data.npz"),
-        BEGUN,
-    )
+    data = epgn.load_dataset(RELEASED / "data.npz")
+    settings = BEGUN
     assert epgn.load_model(begun / "finished").configuration.ridge_share == 0
     assert (
         epgn.train(data, settings, path=begun / "finished", overwrite=True).configuration

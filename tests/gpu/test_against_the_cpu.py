@@ -104,10 +104,8 @@ def test_solvers(model, as_batch, seed, kind):
 @pytest.mark.parametrize(("rows", "width"), [(6000, 6000), (30, 110_000), (600, 12)])
 def test_working_sets_of_each_shape(rows, width):
     rng, coverage = np.random.default_rng(0), 200 if width < 100 else 1
-    costs, budget = (
-        cdist(rng.random((rows, 2)), rng.random((width, 2))),
-        max(rows // 3, 2 * coverage),
-    )
+    costs = cdist(rng.random((rows, 2)), rng.random((width, 2)))
+    budget = max(rows // 3, 2 * coverage)
     solution = ss.solve_budget(cupy.asarray(costs), budget, coverage=coverage, tol=1e-2)
     assert solution.status == "optimal"
     expected = ss.solve_budget(costs, budget, coverage=coverage, tol=1e-2)

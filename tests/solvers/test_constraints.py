@@ -71,15 +71,13 @@ def test_every_form_of_costs_gives_a_near_optimum(back_end, name):
 
     rng = np.random.default_rng(2)
     points = rng.random((520, 2))
-    costs, terms = (
-        cdist(points, points),
-        {
-            "quotas": {"groups": np.digitize(points[:, 0], [0.1, 0.2]), "group_min": 3},
-            "penalties": {"penalty": 20 * rng.random(520)},
-            "radius": {"max_cost": 0.225},
-            "capacity": {"capacity": 52},
-        }[name],
-    )
+    costs = cdist(points, points)
+    terms = {
+        "quotas": {"groups": np.digitize(points[:, 0], [0.1, 0.2]), "group_min": 3},
+        "penalties": {"penalty": 20 * rng.random(520)},
+        "radius": {"max_cost": 0.225},
+        "capacity": {"capacity": 52},
+    }[name]
     for form in costs, ss.Points(points), as_sparse(costs), dask.array.from_array(costs, 300):
         found = ss.select(form, 10, **terms)
         levels = np.bincount(found.indices, minlength=520)

@@ -88,10 +88,8 @@ def test_the_cholesky_solves_a_banded_system(band):
 
 def whole_instance(costs, model):
     """With every pair, and the function that gives a mask's true excess cost."""
-    problem, terms = (
-        problem_of(costs, **model),
-        {"penalty": model.get("penalty", 0.0), "coverage": model.get("coverage", 1)},
-    )
+    problem = problem_of(costs, **model)
+    terms = {"penalty": model.get("penalty", 0.0), "coverage": model.get("coverage", 1)}
     floor = terms["coverage"] * costs.min(axis=0).sum()
     instance = gather_restricted(problem, problem.rows, np.full(problem.ceiling.size, 100.0))
     return problem, instance, lambda mask: subset_cost(costs, np.flatnonzero(mask), **terms) - floor

@@ -122,10 +122,8 @@ def least_classes(workspace: Workspace, tau: int) -> np.ndarray:
     room += tau - tau // 2 - 1  # The names choose at least one class.
     for name, count in counts.items():
         more = min(max(round(share * masks[name].size) - count, 0), room)
-        order, room = (
-            stream("least", workspace.seed, name).permutation(masks[name].size),
-            room - more,
-        )
+        order = stream("least", workspace.seed, name).permutation(masks[name].size)
+        room = room - more
         masks[name][order[: count + more]] = True
     return np.concatenate(list(masks.values()))
 

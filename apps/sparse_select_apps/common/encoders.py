@@ -146,12 +146,9 @@ class _PretrainedImages(_Pretrained):
         if self._has_towers:
             return _embedding(model.get_image_features(pixel_values=inputs)), False
         options = {}
-        if hasattr(
-            model.config, "mask_ratio"
-        ):  # Else it shuffles the patches by torch's generator.
-            patches = (inputs.shape[2] // model.config.patch_size) * (
-                inputs.shape[3] // model.config.patch_size
-            )
+        if hasattr(model.config, "mask_ratio"):  # It would shuffle the patches at random.
+            height, width = (side // model.config.patch_size for side in inputs.shape[2:])
+            patches = height * width
             options["noise"] = torch.arange(patches, device=inputs.device).expand(len(inputs), -1)
         output = model(pixel_values=inputs, **options)
         pooled = getattr(output, "pooler_output", None)

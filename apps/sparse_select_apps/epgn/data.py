@@ -42,7 +42,7 @@ def unit_attributes(value: Any) -> np.ndarray:
     return (attributes / lengths).astype(np.float32)
 
 
-def _unit_scales(attributes: np.ndarray) -> np.ndarray:
+def unit_scales(attributes: np.ndarray) -> np.ndarray:
     """1 for each column, but for those whose values dwarf the usual column's, such as kilograms."""
     sizes = np.abs(attributes.astype(float)).max(axis=0, initial=0)
     if not sizes.any():
@@ -110,9 +110,7 @@ class Dataset:
             )
         scales = self.attribute_scales
         if scales is None:
-            scales = _unit_scales(
-                np.asarray(self.attributes)[np.unique(labels[fields["trainval"]])]
-            )
+            scales = unit_scales(np.asarray(self.attributes)[np.unique(labels[fields["trainval"]])])
         fields["attribute_scales"] = scales = np.asarray(scales, np.float32)
         if scales.shape != attributes.shape[1:] or not ((scales > 0) & (scales < np.inf)).all():
             raise ValueError("attribute_scales must have a positive number for each attribute")

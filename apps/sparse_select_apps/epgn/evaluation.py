@@ -56,7 +56,6 @@ def evaluate(model: Model, data: Dataset, *, baseline: bool = True) -> Report:
     """Score `model` on the test images of the data that it was trained on."""
     model.check_encoder("encoder", data.encoder)
     model.check_encoder("text_encoder", data.text_encoder)
-    curves = {OURS: curve_on_tests(data, partial(model.scores, seen=False))}
     if model.split != split_digest(data):
         raise ValueError(
             "the model was trained on another split than this data's trainval, so it may have "
@@ -64,6 +63,7 @@ def evaluate(model: Model, data: Dataset, *, baseline: bool = True) -> Report:
         )
     if not model.has_seen(data.attributes[data.seen]).all():
         raise ValueError("the model was trained on other attributes than this data's")
+    curves = {OURS: curve_on_tests(data, partial(model.scores, seen=False))}
     scores = {OURS: curves[OURS].at(model.shift)}
     if baseline:
         eszsl, ridge = tuned_eszsl(data), tuned_ridge(data)

@@ -13,7 +13,7 @@ from ..common.images import canonical, class_folders
 from ..common.runtime import pick_device, stream
 from ..common.settings import listed
 from .classes import TEXT_ENCODER, Attributes, Descriptions, described_classes, spelt_as_in
-from .data import Dataset, unit_attributes
+from .data import Dataset, unit_attributes, unit_scales
 from .model import check_no_twins
 from .ridge import twins
 
@@ -42,10 +42,8 @@ def make_dataset(
         raise ValueError(f"test_share must be at least 0 and below 1, not {test_share}")
     folders, device = class_folders(Path(images)), pick_device(device)
     classes = described_classes(attributes, descriptions, text_encoder, device)
-    row_of, names = (
-        {name: row for row, name in enumerate(classes.names)},
-        spelt_as_in(classes.names, map(canonical, folders)),
-    )
+    row_of = {name: row for row, name in enumerate(classes.names)}
+    names = spelt_as_in(classes.names, map(canonical, folders))
     if missing := [name for name in names if name not in row_of]:
         raise ValueError(f"the class folder {missing[0]!r} has no attributes or description")
     hidden = _unseen_names(listed(unseen), classes.names)
@@ -60,11 +58,15 @@ def make_dataset(
             tests["test_unseen"] += rows.tolist()
         else:
             tests["test_seen"] += stream("test", seed, name).permutation(rows)[:count].tolist()
+    seen = sorted({row_of[name] for name in names if name not in hidden})
+    scaled = unit_attributes(classes.vectors) / unit_scales(classes.vectors[seen])
+    vectors = torch.from_numpy(unit_attributes(scaled))
+    check_no_twins(twins(vectors, vectors).numpy(), classes.names)
     model = image_encoder(encoder, device)
     found = encode_files([model], files, cache, verbose)
     if found.unreadable:  # Leaving them out would change the test split.
         raise ValueError("; ".join(found.unreadable.values()))
-    data = Dataset(
+    return Dataset(
         features=found.tables[0].numpy(),
         labels=np.repeat([row_of[name] for name in names], sizes),
         attributes=classes.vectors,
@@ -75,9 +77,6 @@ def make_dataset(
         encoder=model.identity,
         text_encoder=classes.text_encoder,
     )
-    vectors = torch.from_numpy(unit_attributes(data.attributes / data.attribute_scales))
-    check_no_twins(twins(vectors, vectors).numpy(), classes.names)
-    return data
 
 
 def _unseen_names(given: Sequence[str], known: list[str]) -> set[str]:

@@ -41,11 +41,9 @@ class Predictor(nn.Module):
         classes, seen = (
             in_common_units(a, self.scales) for a in (torch.tensor(attributes), self.seen)
         )
-        generated, settings, ridge = (
-            self.generator(classes, seen),
-            self.generator.configuration,
-            self.ridge,
-        )
+        generated = self.generator(classes, seen)
+        settings = self.generator.configuration
+        ridge = self.ridge
         starts = range(0, len(features), _BATCH)
         batches = (self.scaling(torch.tensor(features[at : at + _BATCH])) for at in starts)
         if ridge is None:

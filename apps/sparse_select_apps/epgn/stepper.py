@@ -59,10 +59,8 @@ class Stepper(nn.Module):
 
     def set_rate(self, rate: float) -> None:
         for name, optimizer in self.optimizers.items():
-            group, own = (
-                optimizer.param_groups[0],
-                rate * (_REFINING_RATE if name == "refining" else 1),
-            )
+            group = optimizer.param_groups[0]
+            own = rate * (_REFINING_RATE if name == "refining" else 1)
             group["lr"] = group["lr"].fill_(own) if self.attributes.is_cuda else own
 
     def draw_noise(self, count: int, random: np.random.Generator) -> Noise | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from sparse_select_kernels.records import Array, read_only
 
+from ..._common.arrays import ranks_in_runs
 from ..._costs.dense import DenseCosts
 from ..._relaxation.capacities import Capacities
 from ..._relaxation.capacity_program import links_of
@@ -33,9 +34,7 @@ def rows_around(problem: Problem, chosen: Array) -> Array:
     served = np.flatnonzero(assignment.counts)
     costs = assignment.marginal[served] / (problem.terms.weight[served] + 1e-300)
     order = np.lexsort((costs, assignment.places))
-    ranks = np.arange(order.size) - np.searchsorted(
-        assignment.places[order], assignment.places[order]
-    )
+    ranks = ranks_in_runs(assignment.places[order])
     return cheapest_rows(problem, served[order[ranks < tuning.ROWS_AROUND]])
 
 

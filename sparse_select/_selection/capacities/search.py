@@ -12,6 +12,7 @@ from sparse_select_kernels.cpu.runtime.clock import is_past
 from sparse_select_kernels.cpu.runtime.interrupts import deliver_interrupts
 from sparse_select_kernels.records import Array
 
+from ..._common.arrays import mask_of
 from ..._relaxation.capacity_program import Point
 from ..._relaxation.capacity_relaxation import CapacityBound
 from ..._relaxation.progress import Progress
@@ -99,10 +100,7 @@ class CapacitySearch:
         best, problem, held = self._best, self._best.problem, np.any(starts, axis=0)
         caps = tuning.CAP_OVER_PRICE * best.certificate.prices + 1e-9 * problem.typical_price
         for start in starts:
-            marginal = problem.assign(start.astype(float), extra_coverage=extra_coverage)[
-                1
-            ].marginal
-            caps = np.maximum(caps, (1 + 1e-9) * problem.padded(marginal))
+            caps = np.maximum(caps, (1 + 1e-9) * problem.marginal_costs(start, extra_coverage))
         caps[problem.width :] = 0.0
         rows = choose_rows(problem, held, self._levels, best.reduced_costs(), caps, self._random)
         if has_rows_around:
@@ -163,7 +161,7 @@ class CapacitySearch:
 
     def _make_whole(self, routing: Routing, stop: Stop) -> None:
         instance = self._instance
-        is_open = np.bincount(routing.rows, minlength=instance.rows.size) > 0
+        is_open = mask_of(routing.rows, instance.rows.size)
         servers = instance.whole_servers(routing)
         point = instance.whole_point(is_open, servers)
         self._best.offer_point(point)

@@ -121,11 +121,9 @@ class PriceSearch:
         names = np.unique(regions[ours != theirs])
         extras = np.bincount(regions, theirs.astype(int) - ours)[names].astype(int)
         starts = np.cumsum([0, *(np.abs(extras) + 1)])
-        values, kept, taken = (
-            np.full(starts[-1], np.inf),
-            np.maximum(-extras, 0),
-            np.maximum(extras, 0),
-        )
+        values = np.full(starts[-1], np.inf)
+        kept = np.maximum(-extras, 0)
+        taken = np.maximum(extras, 0)
         values[starts[:-1] + kept] = 0.0
         values[starts[:-1] + taken] = np.minimum(changes[names], values[starts[:-1] + taken])
         total = size - np.count_nonzero(ours) + kept.sum()

@@ -59,11 +59,9 @@ class Partition:
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        servers, neighbourhoods, size = (
-            self._server[columns],
-            self._neighbourhood[rows],
-            self._labels.size,
-        )
+        servers = self._server[columns]
+        neighbourhoods = self._neighbourhood[rows]
+        size = self._labels.size
         self._is_active[servers] = self._is_active[neighbourhoods] = True
         ends = self._labels[servers], self._labels[neighbourhoods]
         graph = coo_array((np.ones(rows.size, bool), ends), (size, size))

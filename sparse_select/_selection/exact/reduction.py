@@ -60,8 +60,7 @@ class Reduction:
     def _raise_caps(self, *levels: Array) -> None:
         problem, caps = self._best.problem, self._caps
         for own in levels:
-            marginal = problem.assign(own, extra_coverage=self._extra_coverage)[1].marginal
-            caps = np.maximum(caps, problem.padded(marginal))
+            caps = np.maximum(caps, problem.marginal_costs(own, self._extra_coverage))
         caps = np.minimum(caps, self.prices + self.slack) if levels else caps + self.slack
         self._caps = np.minimum(
             np.ceil(caps) if self._may_be_whole else caps, problem.outlier_costs

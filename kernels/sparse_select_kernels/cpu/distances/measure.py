@@ -25,10 +25,8 @@ def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: in
             second = load_padded(candidates, left + lanes, lanes, 0.0)
             second -= load_padded(targets, right + lanes, lanes, 0.0)
             if form == MANHATTAN:
-                even, odd = (
-                    even + masked_bits(first, MAGNITUDE),
-                    odd + masked_bits(second, MAGNITUDE),
-                )
+                even = even + masked_bits(first, MAGNITUDE)
+                odd = odd + masked_bits(second, MAGNITUDE)
             else:
                 even, odd = even + first * first, odd + second * second
         result = total(even + odd)

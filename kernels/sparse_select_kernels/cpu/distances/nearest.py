@@ -64,9 +64,7 @@ def nearest_by_boxes(
                     for axis in range(dimensions):
                         x = load_wide(tiles, (tile * dimensions + axis) * TILE + at)
                         cost += axis_term(x - axes[axis, i], squared)
-                    best, winners = (
-                        load_wide(scratch, padded + at),
-                        load_wide(places, tile * TILE + at),
-                    )
+                    best = load_wide(scratch, padded + at)
+                    winners = load_wide(places, tile * TILE + at)
                     store(places, tile * TILE + at, where(cost < best, i, winners))
                     store(scratch, padded + at, minimum(cost, best))

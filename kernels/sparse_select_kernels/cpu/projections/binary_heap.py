@@ -68,11 +68,9 @@ def _pool(levels: Array, nodes: int, width: int, node: int) -> None:
 def _pool_with_leaves(tile: Array, node: int) -> None:
     """The level is the best mean with no child, one, or both."""
     place, child = node * WIDE_LANES, (2 * node + 1) * WIDE_LANES
-    value, left, right = (
-        load_wide(tile, place),
-        load_wide(tile, child),
-        load_wide(tile, child + WIDE_LANES),
-    )
+    value = load_wide(tile, place)
+    left = load_wide(tile, child)
+    right = load_wide(tile, child + WIDE_LANES)
     rise = maximum(0.5 * (maximum(left, right) - value), (left - value + (right - value)) * (1 / 3))
     level = maximum(value + rise, value)
     store(tile, place, level)

@@ -160,12 +160,10 @@ def _eliminate(
 def _solve_levels(
     span: Span, layout: Layout, point: Point, system: System, target: float, correct: float
 ) -> None:
-    primal, dual, step, response = (
-        point.primal,
-        point.dual,
-        system.level_step,
-        system.budget_response,
-    )
+    primal = point.primal
+    dual = point.dual
+    step = system.level_step
+    response = system.budget_response
     for i in range(0, step.size, LANES):
         y, r = span.y + i, span.r + i
         pull = load(dual, y) + _residual(point, y, target, correct) / load(primal, y)

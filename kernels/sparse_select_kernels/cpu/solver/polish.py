@@ -153,10 +153,8 @@ def _take_step(
         for pair in range(layout.row_start[i], layout.row_start[i + 1], LANES):
             z, a, held = _stepped(point, 2 * pair, move)
             q, w, also_held = _stepped(point, 2 * pair + LANES, move)
-            fit, gain = (
-                level / (z + q),
-                gather(prices, layout.column, pair) - load(layout.cost, pair),
-            )
+            fit = level / (z + q)
+            gain = gather(prices, layout.column, pair) - load(layout.cost, pair)
             gaps += _put(point, 2 * pair, fit * z, maximum(w - gain, a))
             gaps += _put(point, 2 * pair + LANES, fit * q, maximum(a + gain, w))
             errors += held + also_held

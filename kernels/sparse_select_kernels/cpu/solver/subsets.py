@@ -28,10 +28,8 @@ def search_subsets(
     """
     count, width, padded = lines.size, costs.shape[1], terms.weight.size
     # Depth first; each depth keeps its columns' cheapest costs and the penalties paid so far.
-    nearest, paid = (
-        np.empty(((count if size == ANY_SIZE else size) + 1) * padded),
-        np.zeros(count + 1),
-    )
+    nearest = np.empty(((count if size == ANY_SIZE else size) + 1) * padded)
+    paid = np.zeros(count + 1)
     served = splat(0.0)
     for j in range(0, width, LANES):
         cost = load(terms.outlier, j) - load(terms.offset, j)
@@ -49,11 +47,9 @@ def search_subsets(
                 return best_path[:best_depth], best
             depth -= 1
             following = path[depth] + 1
-        path[depth], paid[depth + 1], served = (
-            following,
-            paid[depth] + penalty[rows[following]],
-            splat(0.0),
-        )
+        path[depth] = following
+        paid[depth + 1] = paid[depth] + penalty[rows[following]]
+        served = splat(0.0)
         for step in range(depth if pairs.size else 0):
             paid[depth + 1] += pairs[rows[following], rows[path[step]]]
         for j in range(0, width, LANES):

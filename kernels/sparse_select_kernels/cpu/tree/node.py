@@ -163,10 +163,8 @@ def solve_node(
     while True:
         # 1. Price every allowed row.
         rows = positions(node.allowed)
-        row_terms, gains = (
-            narrowed(all_terms, rows, node.forced),
-            _gains(instance, node, rows, prices),
-        )
+        row_terms = narrowed(all_terms, rows, node.forced)
+        gains = _gains(instance, node, rows, prices)
         order = np.arange(rows.size)
         value = dual_bound(row_terms, coverage, order, prices, gains)[0]
         if value > bound:

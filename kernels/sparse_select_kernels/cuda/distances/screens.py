@@ -79,10 +79,8 @@ def by_differences(
         padded = np.pad(rows, (0, -rows.size % DIFFERENCE_ROWS))
         left = candidates[cupy.asarray(padded)].astype(float, copy=False)
         marks = cupy.empty((rows.size, width // WARP), np.uint32)
-        blocks, arguments = (
-            padded.size // DIFFERENCE_ROWS * (width // PANEL),
-            (width, dimensions, marks),
-        )
+        blocks = padded.size // DIFFERENCE_ROWS * (width // PANEL)
+        arguments = (width, dimensions, marks)
         _BY_DIFFERENCES(blocks, PANEL, left, rows.size, by_axis, reach, *arguments, of=(squared,))
         return marks
 
