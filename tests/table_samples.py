@@ -1,6 +1,5 @@
 """What the tests of file readers share."""
 
-
 import numpy as np
 import pytest
 import scipy.io

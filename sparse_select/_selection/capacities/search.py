@@ -111,8 +111,12 @@ class CapacitySearch:
     def _work(self) -> float:
         return self._dives.work + self._instance.work + self._annealing_work
 
-    def _is_done(self, stop: Stop) -> bool:
-        return stop.is_late() or self._best.gap <= tuning.CAPACITY_TOL_SHARE * stop.tol
+    def _is_done(self, stop: Stop, idle_dives: int = 0) -> bool:
+        gap = self._best.gap
+        patience = tuning.IDLE_DIVES_WITHIN_TOL if gap <= stop.tol else tuning.IDLE_DIVES
+        return (
+            stop.is_late() or gap <= tuning.CAPACITY_TOL_SHARE * stop.tol or idle_dives > patience
+        )
 
     def _next_start(self, starts: list[Array], stop: Stop) -> Array:
         """As a mask of the instance's rows. Any that it lacks give way to others."""
@@ -132,9 +136,7 @@ class CapacitySearch:
         )
         least, idle = np.inf, 0
         allowed *= may_dive
-        while starts or not (
-            self._is_done(stop) or self._work >= allowed or idle > tuning.IDLE_DIVES
-        ):
+        while starts or not (self._is_done(stop, idle) or self._work >= allowed):
             routing = self._descend(np.flatnonzero(self._next_start(starts, stop)), stop)
             idle += 1
             if routing and routing.cost < least * (1 - ROUNDING):

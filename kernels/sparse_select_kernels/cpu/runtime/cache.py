@@ -21,6 +21,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
@@ -79,7 +80,7 @@ class KernelCache(NullCache):
         return [folder / name for folder in folders()]
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
-        context.refresh()
+        rtsys.initialize(context)  # Numba's `context.refresh()` would load its whole compiler too.
         for path in self._paths(signature, context.codegen()):
             with suppress(OSError):
                 digest, _, content = path.read_bytes().partition(b"\n")
