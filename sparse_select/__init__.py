@@ -25,7 +25,7 @@ from ._tree import Tree
 if TYPE_CHECKING:
     from ._estimator import ExemplarSelector as ExemplarSelector
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Checkpoint",

@@ -267,6 +267,6 @@ class CoarseToFine(Relaxation):
 def suits_stages(coarsening: Coarsening, subset: Array) -> bool:
     """Whether a relaxation with about as many open rows as `subset` is solved sooner by stages."""
     problem = coarsening.problem
-    has_large_clusters = problem.width > tuning.LEAST_CLUSTER_SIZE * np.count_nonzero(subset)
+    has_many_each = problem.width > tuning.LEAST_CLUSTER_SIZE * np.count_nonzero(subset)
     is_on_host = not is_on_gpu(cast(PointCosts, problem.source).distances.geometry.targets)
-    return is_on_host and (coarsening.has_cells or bool(has_large_clusters))
+    return is_on_host and (coarsening.has_cells or bool(has_many_each))

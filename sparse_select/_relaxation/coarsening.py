@@ -26,13 +26,11 @@ from .._costs.screens import Boxes, tree_of
 from .._devices import is_on_gpu, on_host
 from . import tuning
 from .problem import Problem, padded_terms
-from .stage import Stage, Targets
+from .stage import FEW_DIMENSIONS, Stage, Targets
 from .start import greedy_subset
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
-
-_FEW_DIMENSIONS = 3
 
 
 class Coarsening:
@@ -48,7 +46,7 @@ class Coarsening:
             )
         self.geometry = self.distances.geometry
         self.has_cells = (
-            type(self.distances) is Distances and geometry.targets.shape[1] <= _FEW_DIMENSIONS
+            type(self.distances) is Distances and geometry.targets.shape[1] <= FEW_DIMENSIONS
         )
         self._weight = problem.terms.weight[: problem.width]
         self.central_rows = np.zeros(0, np.int64)  # Those that a search has found worth trying.

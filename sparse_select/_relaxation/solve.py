@@ -12,7 +12,7 @@ from .jobs import Job, name_in_errors
 from .medoids import coarsening_of
 from .progress import Progress
 from .relaxation import Relaxation
-from .stage import is_large
+from .stage import has_large_clusters, is_large
 from .start import start_from
 
 
@@ -31,7 +31,7 @@ def relaxation_for(job: Job, progress: Progress) -> Relaxation:
     start = start_from(problem, job.warm_start)
     if isinstance(problem.constraint, Capacities):
         return CapacityRelaxation(problem, job.counters, progress, start, deadline=deadline)
-    if is_large(problem) and not start:
+    if (is_large(problem) or has_large_clusters(problem)) and not start:
         coarsening = coarsening_of(problem, np.random.default_rng(0))
         stage, subset = coarsening.greedy_stage(deadline)
         if suits_stages(coarsening, subset):

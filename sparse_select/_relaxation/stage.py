@@ -16,6 +16,8 @@ from .problem import Problem
 if TYPE_CHECKING:
     pass
 
+FEW_DIMENSIONS = 3
+
 
 class Targets(NamedTuple):
     distances: Distances  # From all the candidates.
@@ -74,3 +76,14 @@ def is_large(problem: Problem, width: int | None = None) -> bool:
     """Whether to work from coarse to fine."""
     suits_stages = isinstance(problem.source, PointCosts) and problem.constraint.allows_merging
     return suits_stages and problem.width > (width or tuning.LARGE_WIDTH)
+
+
+def has_large_clusters(problem: Problem) -> bool:
+    """In few dimensions those have many near copies of each row, so stages pay on fewer targets."""
+    if not is_large(problem, tuning.LARGE_WIDTH_FOR_LARGE_CLUSTERS):
+        return False
+    geometry = cast(PointCosts, problem.source).distances.geometry
+    is_plane = (
+        isinstance(geometry.targets, np.ndarray) and geometry.targets.shape[1] <= FEW_DIMENSIONS
+    )
+    return is_plane and problem.width > tuning.LARGE_CLUSTER * problem.constraint.budget

@@ -75,7 +75,8 @@ POLISH_BYTES = 56 * 2**20, 2**30  # The range of its memory limit.
 POLISH_BYTES_PER_ENTRY = 0.5
 
 # From coarse to fine. A cluster is the targets of one open row.
-LARGE_WIDTH = 20_000  # Problems with no more targets are solved as they are.
+LARGE_WIDTH = 20_000  # Problems with no more targets are solved as they are,
+LARGE_WIDTH_FOR_LARGE_CLUSTERS, LARGE_CLUSTER = 8000, 500  # unless their clusters are larger.
 ALL_TARGETS_SHARE = 0.6  # Merging or sampling to more than this share of the targets does not pay.
 LEAST_TARGETS = 4000
 ROWS_PER_MEAN, SAMPLE_PER_MEAN, MEANS_ROUNDS = 3, 30, 3

@@ -60,7 +60,7 @@ def select_along(
 
 def _suits_sharing(problem: Problem, search: Search) -> bool:
     is_plain = problem.constraint.is_plain and not (problem.is_hard_to_meet or search.is_exact)
-    return is_plain and not search.starts_coarsely(problem)
+    return is_plain and not search.needs_stages(problem)
 
 
 def _one_by_one(

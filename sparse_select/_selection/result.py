@@ -8,7 +8,7 @@ from sparse_select_kernels.records import Array
 
 from .._relaxation.problem import Problem
 from .._relaxation.relaxation import Relaxation
-from .._relaxation.stage import is_large
+from .._relaxation.stage import has_large_clusters, is_large
 from .._relaxation.stopping import Stop
 from .._results import Entries, Selection, Status
 from . import tuning
@@ -23,8 +23,11 @@ class Search(NamedTuple):
     is_exact: bool
     split: bool
 
-    def starts_coarsely(self, problem: Problem) -> bool:
+    def needs_stages(self, problem: Problem) -> bool:
         return is_large(problem, None if self.proves else tuning.LEAST_WIDTH_UNPROVEN)
+
+    def starts_coarsely(self, problem: Problem) -> bool:
+        return self.needs_stages(problem) or (not self.is_exact and has_large_clusters(problem))
 
     def earlier_levels(self, row_count: int) -> Array | None:
         if self.earlier_rows is None:

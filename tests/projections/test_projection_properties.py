@@ -108,6 +108,18 @@ def test_threads_change_no_bit(project, shape, share):
     assert_exact(project, x, share * shape[-1])
 
 
+@pytest.mark.parametrize("shape", [(1, 3000, 700), (9, 300, 150)])
+@pytest.mark.host_only
+def test_threads_change_no_bit_along_another_axis(shape):
+    x, results = np.random.default_rng(0).random(shape, np.float32), []
+    for threads in 1, 2, 5:
+        ss.set_num_threads(threads)
+        results.append(ss.project_simplex(x, shape[1] / 8, axis=1))
+    assert_array_equal(results[0], results[1])
+    assert_array_equal(results[0], results[2])
+    assert_exact(ss.project_simplex, x, shape[1] / 8, axis=1)
+
+
 @pytest.mark.parametrize("shape", [(1, 300_000), (701, 500), (5, 70, 1000)])
 @pytest.mark.host_only
 def test_threads_change_no_bit_of_the_l1inf_ball(shape):

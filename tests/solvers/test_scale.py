@@ -22,6 +22,7 @@ from sparse_select._costs import source_for
 from sparse_select._costs.boxes import GainBounds
 from sparse_select._costs.screens import tree_of
 from sparse_select._relaxation import tuning
+from sparse_select._relaxation.coarse_to_fine import CoarseToFine
 from sparse_select._selection import tuning as search_tuning
 from sparse_select_kernels.cpu.runtime import clock
 
@@ -247,3 +248,16 @@ def test_ctrl_c_prints_the_best_subset_and_writes_no_file(tmp_path):
     assert (process.returncode, len(json.loads(out)["indices"])) == (130, 100)
     assert "best subset so far" in err
     assert not (tmp_path / "plan.csv").exists()
+
+
+@pytest.mark.parametrize("solve", [ss.select, ss.solve_budget])
+def test_large_clusters_get_stages_on_fewer_points(monkeypatch, solve):
+    monkeypatch.setattr(tuning, "LARGE_WIDTH_FOR_LARGE_CLUSTERS", 1000)
+    rounds, one_round = [], CoarseToFine._round
+    monkeypatch.setattr(CoarseToFine, "_round", lambda *call: rounds.append(one_round(*call)))
+    points = np.random.default_rng(0).normal(size=(1800, 2))
+    solve(ss.Points(points), 4)
+    assert not rounds
+    found = solve(ss.Points(points), 3)
+    assert rounds
+    audit(getattr(found, "relaxation", found), cdist(points, points), budget=3)

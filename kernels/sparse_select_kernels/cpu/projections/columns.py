@@ -63,21 +63,27 @@ def _exchange(
 
 @hot_kernel
 def project_columns(
-    x: Array, out: Array, start: int, stop: int, radii: Array, kind: int, width: int, scratch: Array
-) -> None:
-    """`scratch` has the dtype of `x`, and room for `2 * width` thresholds, groups and a vector."""
+    x: Array, out: Array, start: int, stop: int, radii: Array, kind: int,
+    width: int, period: int, scratch: Array,
+) -> None:  # fmt: skip
+    """Project the strips `start` to `stop - 1`. Every `period` strips, guesses start afresh.
+
+    `scratch` has the dtype of `x`, and room for `2 * width` thresholds, the groups and a vector.
+    """
     length, inner, lanes = x.shape[1], x.shape[2], lanes_of(x)
     thresholds = scratch[first_aligned(scratch) :]
     tile = thresholds[2 * width :]
     old, guess, zero = _Strip(0, 0), native(x, np.inf), in_float64(native(x, 0.0))
-    while start < stop or old.width:
-        outer, column = divmod(start, inner)
-        new = _Strip(outer * length * inner + column, min(width, stop - start, inner - column))
+    for index in range(start, stop + 1):
+        outer, column = divmod(index * width, whole_vectors(inner, width))
+        count = min(width, inner - column) if index < stop else 0
+        new = _Strip(outer * length * inner + column, count)
         _exchange(kind, x, out, tile, thresholds, old, new)
-        for lane in range(0, new.width, lanes):
+        guess = guess if index % period else native(x, np.inf)
+        for lane in range(0, count, lanes):
             first = lane // lanes * group_room(length, lanes)
-            radius = load_radii(tile, radii, start + lane, new.width - lane)
+            radius = load_radii(tile, radii, outer * inner + column + lane, count - lane)
             top, depth, guess = find_thresholds(kind, tile, first, length, radius, guess, zero)
             store(thresholds, 2 * lane, top)
             store(thresholds, 2 * lane + lanes, depth)
-        old, start = new, start + new.width
+        old = new

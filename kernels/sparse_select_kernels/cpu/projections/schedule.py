@@ -20,7 +20,7 @@ from .threshold import CHUNK
 # Cuts do not depend on the threads, so results do not. Ctrl-C is seen between calls.
 _ENTRIES_PER_CALL = 2**18
 _SHORT_ROW = {8: 128, 4: 300}  # By the bytes of an entry.
-_TILES_PER_CALL = 8
+_STRIPS_PER_CALL = 8
 _FEWEST_LANES = 6
 _SHARED_SLICE = 2**18
 _NO_SIGNALS = np.zeros(SLOTS + 1, np.int64)
@@ -74,12 +74,18 @@ def _by_short_rows(x: Array, out: Array, radii: Array, kind: int) -> None:
 def _by_columns(x: Array, out: Array, radii: Array, kind: int) -> None:
     (outer, length, inner), lanes = x.shape, NATIVE_BYTES // x.itemsize
     width = tile_width(length, inner, lanes)
+    room = 2 * width + width // lanes * group_room(length, lanes) + lanes
+    strips = outer * whole_vectors(inner, width) // width
+    # Reads and writes overlap only within a call. Calls start where guesses do, so that their
+    # length can follow the threads and the results do not.
+    period = _ENTRIES_PER_CALL // (length * width) + 1
+    step = whole_vectors(min(strips // thread_count(), _STRIPS_PER_CALL) or 1, period)
 
-    def run(start: int, stop: int) -> None:
-        scratch = np.empty(2 * width + width // lanes * group_room(length, lanes) + lanes, x.dtype)
-        project_columns(x, out, start, stop, radii, kind, width, scratch)
+    def run(start: int) -> None:
+        scratch, stop = np.empty(room, x.dtype), min(start + step, strips)
+        project_columns(x, out, start, stop, radii, kind, width, period, scratch)
 
-    for_slices(run, outer * inner, length, _TILES_PER_CALL * width)
+    map_in_order(run, range(0, strips, step), strips)
 
 
 def _in_teams(kernel: Callable[..., None], x: Array, out: Array, scratch: int, *terms: Any) -> None:
