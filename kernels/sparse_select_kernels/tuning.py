@@ -58,6 +58,8 @@ ROWS_TRIED_TO_COVER = 24
 # Ruin and recreate, under capacities.
 RUINED_ROWS, RUINED_COLUMNS = 3, 6.0  # Beside the nearest row; and about so many columns of each.
 ROW_MOVE_CHANCE, FAR_MOVE_CHANCE = 0.4, 0.25
+LONE_MOVE_CHANCE = 0.3  # Without a budget: that of only opening a row, and of only shutting one.
+BY_DEMAND_CHANCE, BY_COST_CHANCE = 0.4, 0.3  # Of the orders in which columns are put back.
 OVERLOAD_PRICE_STEP = 1.01  # After each trial.
 DRAWS_FOR_A_VIOLATION = 20
 MOST_SORTED = 100  # More columns are put back in the order in which they came.

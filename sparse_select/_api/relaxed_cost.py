@@ -90,7 +90,8 @@ def relaxed_cost(
     # The envelope theorem: differentiate the objective with the solution held fixed.
     shares = dense_shares(solutions, costs.shape[-2:]).reshape(costs.shape)
     z = torch.from_numpy(shares).to(costs.device, torch.promote_types(costs.dtype, torch.float32))
-    paid = (z * costs.where(z > 0, 0)).sum(-2).double()
+    has_forbidden_pairs = costs.detach().max() == np.inf  # 0 * inf would be NaN.
+    paid = (z * (costs.where(z > 0, 0) if has_forbidden_pairs else costs)).sum(-2).double()
     if (outlier := terms.get("outlier_cost")) is not None:
         coverage = _tensor(keywords.get("coverage", 1), costs)
         unmet = coverage - _tensor(shares.sum(-2), costs)

@@ -75,7 +75,10 @@ def _answered(
 
 def _lines(values: Array, starts: Array, wanted: Array) -> Array | None:
     """The `wanted` problems' values as a matrix, if all problems have equally many."""
-    return None if np.ptp(np.diff(starts)) else values.reshape(starts.size - 1, -1)[wanted]
+    if np.ptp(np.diff(starts)):
+        return None
+    lines = values.reshape(starts.size - 1, -1)
+    return lines if wanted.size == len(lines) else lines[wanted]
 
 
 class CompiledSolutions(Compiled[Solution]):
@@ -123,8 +126,10 @@ class CompiledSolutions(Compiled[Solution]):
 def dense_shares(solutions: Solutions, shape: tuple[int, ...]) -> Array:
     """Problems x pairs, where each problem has this `shape`."""
     compiled, shares = solutions._compiled, np.empty((len(solutions), shape[0] * shape[1]))
-    if isinstance(compiled, CompiledSolutions):
-        shares[compiled.places] = compiled.shares()
+    if isinstance(compiled, CompiledSolutions) and (known := compiled.shares()) is not None:
+        if not solutions._others:
+            return known
+        shares[compiled.places] = known
     for place in solutions._others:
         shares[place] = solutions[place].assignment.toarray().ravel()
     return shares

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from sparse_select_kernels.cpu.projections import heap_blocks, schedule
+from sparse_select_kernels.layouts import through_rows
 from sparse_select_kernels.records import Array
 
 from .._common.checks import non_negative, real_array
@@ -101,7 +102,7 @@ class Slices:
         if source.shape[2] == 1:
             self.schedule.with_terms(source, target, *arguments)
         else:
-            schedule.through_rows(self.schedule.with_terms, source, target, *arguments)
+            through_rows(self.schedule.with_terms, source, target, *arguments)
 
     def apply(self, project: Callable[..., None], *arguments: object, out: Array | None) -> Array:
         """Call `project(source, target, *arguments)`, and return `out` or a new array."""

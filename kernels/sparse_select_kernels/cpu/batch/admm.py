@@ -93,6 +93,12 @@ def start_iterate(tiny: Tiny, dearest_penalty: float) -> Iterate:
 
 
 @inlined
+def _add_above(value: Vec, threshold: Vec, sums: Vec, counts: Vec) -> tuple[Vec, Vec]:
+    is_above = value > threshold
+    return where(is_above, sums + value, sums), where(is_above, counts + 1.0, counts)
+
+
+@inlined
 def _row_shares(tiny: Tiny, state: Vec, level: float) -> Vec:
     return level * maximum(state, 0.0) if tiny.has_two_norm else minimum(state, level)
 
@@ -120,8 +126,7 @@ def _max_norm_row_step(tiny: Tiny, it: Iterate, inverse_rho: float) -> None:
         moment = mass = top = splat_wide(0.0)
         for pair in range(i * tiny.stride, (i + 1) * tiny.stride, WIDE_LANES):
             value = load_wide(it.state, pair)
-            moment += where(value > level, value, 0.0)
-            mass += where(value > level, 1.0, 0.0)
+            moment, mass = _add_above(value, level, moment, mass)
             top = maximum(value, top)
         above, inverse = (total(moment), 1 / total(mass)) if total(mass) else (largest(top), 1.0)
         it.intercept[i] = (above - tiny.row_terms.penalty[i] * inverse_rho) * inverse
@@ -174,8 +179,7 @@ def _column_step(tiny: Tiny, it: Iterate) -> None:
             point = 2.0 * _row_shares(tiny, state, it.levels[i]) - state
             point -= inverse_rho * load_wide(it.cost, pair)
             store(it.point, pair, point)
-            mass += where(point > threshold, point, 0.0)
-            above += where(point > threshold, 1.0, 0.0)
+            mass, above = _add_above(point, threshold, mass, above)
             top = maximum(point, top)
         least = maximum(top - coverage, -inverse_rho * load_wide(it.cap, j))
         store(it.thresholds, j, maximum((mass - coverage) / above, least))
@@ -184,8 +188,7 @@ def _column_step(tiny: Tiny, it: Iterate) -> None:
         mass = above = splat_wide(0.0)
         for i in range(it.levels.size):
             point = load_wide(it.point, i * tiny.stride + j)
-            mass += where(point > threshold, point, 0.0)
-            above += where(point > threshold, 1.0, 0.0)
+            mass, above = _add_above(point, threshold, mass, above)
         threshold = maximum((mass - coverage) / above, threshold)
         store(it.thresholds, j, threshold)
         store(it.prices, j, -it.scalars[_RHO] * threshold)

@@ -94,8 +94,8 @@ def _move_a_row(
     """Open a row near column j, and shut `leaving` or a far one. Without a budget, do just one."""
     listed, height = instance.by_column, instance.penalty.size
     count, draw = listed.starts[j + 1] - listed.starts[j], _uniform(walk)
-    opens = instance.keeps_size or draw < 0.7
-    shuts = instance.keeps_size or draw > 0.3
+    opens = instance.keeps_size or draw < 1 - tuning.LONE_MOVE_CHANCE
+    shuts = instance.keeps_size or draw > tuning.LONE_MOVE_CHANCE
     if not count:
         return
     entering = as_index(listed.places[listed.starts[j] + int(count * _uniform(walk) ** 3)])
@@ -123,9 +123,9 @@ def _put_back(instance: Restricted, demands: Demands, clusters: Clusters, walk: 
     order, kind = clusters.moved[: clusters.counts[MOVED]], _uniform(walk)
     for place in range(order.size):
         j, key = order[place], _uniform(walk)
-        if kind < 0.4:
+        if kind < tuning.BY_DEMAND_CHANCE:
             key = -demands.demand[j] * (1 + key)
-        elif kind < 0.7:
+        elif kind < tuning.BY_DEMAND_CHANCE + tuning.BY_COST_CHANCE:
             key = clusters.old_paid[j] * (1 + key)
         while place and walk.keys[place - 1] > key and order.size < tuning.MOST_SORTED:
             order[place], walk.keys[place] = order[place - 1], walk.keys[place - 1]

@@ -48,9 +48,8 @@ class PricedTargets(NamedTuple):
     price: Array
     tile_boxes: Array
     group_boxes: Array
-    series: (
-        Array  # The cost is at least the sum of these times the distance to the 1, 2, 3, 5 and 7.
-    )
+    # The cost is at least the sum of these times the distance to the powers 1, 2, 3, 5 and 7.
+    series: Array
     is_manhattan: bool
     is_euclidean: bool  # Then the series is just the distance.
 

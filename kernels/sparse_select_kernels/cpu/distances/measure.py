@@ -19,9 +19,8 @@ def _distance(candidates: Array, i: np.integer, targets: Array, j: int, form: in
         even = odd = splat_wide(0.0)
         for axis in range(0, whole, 2 * WIDE_LANES):
             left, right, lanes = i * dimensions + axis, j * dimensions + axis, WIDE_LANES
-            first = load_padded(candidates, left, lanes, 0.0) - load_padded(
-                targets, right, lanes, 0.0
-            )
+            first = load_padded(candidates, left, lanes, 0.0)
+            first -= load_padded(targets, right, lanes, 0.0)
             second = load_padded(candidates, left + lanes, lanes, 0.0)
             second -= load_padded(targets, right + lanes, lanes, 0.0)
             if form == MANHATTAN:

@@ -1,7 +1,7 @@
 """Distances between sparse points, through a list of the targets that have each feature.
 
-    |a - b|^2 = |a|^2 + |b|^2 - 2 sum of a b,   |a - b|_1 = |a|_1 + |b|_1 - sum of (|a| + |b| - |a -
-    b|)
+    |a - b|^2 = |a|^2 + |b|^2 - 2 sum of a b
+    |a - b|_1 = |a|_1 + |b|_1 - sum of (|a| + |b| - |a - b|)
 
 where the sums are over the features that both have.
 """

@@ -29,6 +29,8 @@ from .threshold import (
 )
 
 _ROUGH_ROUNDS, _ROUGH_CHANGE, _SAMPLE_EVERY = 30, 1e-3, 16
+_SHORT_ROW = 512  # A second pass over such a row, while it is in the cache, spares a later one.
+_LEAST_BLOCK = 256
 _ROUGH, _FIRST_EXACT, _EXACT = range(3)
 _MASS, _DEPTH, _COUNT, _REACH, _NEXT, _PIECE = range(6)
 
@@ -51,8 +53,14 @@ class _Rows(NamedTuple):
     parts: Array
 
 
+@hot_subroutine
+def _block(length: int) -> int:
+    """A row loses many entries, so small blocks could rarely be skipped."""
+    return max(block_size(length, WIDE_LANES), _LEAST_BLOCK)
+
+
 def scratch_size(count: int, length: int) -> int:
-    return count * (5 + _PIECE + tops_size(length, WIDE_LANES)) + 1
+    return count * (5 + _PIECE + tops_size(length, _block(length), WIDE_LANES)) + 1
 
 
 @kernel
@@ -82,9 +90,9 @@ def project_l1inf_balls(
 
 @hot_subroutine
 def _run(x: Array, index: int, row: int) -> Run:
-    length, lanes = x.shape[2], lanes_of(x)
+    length, block = x.shape[2], _block(x.shape[2])
     start = (index * x.shape[1] + row) * length
-    return Run(start, length, MAGNITUDE, block_size(length, lanes), row * tops_size(length, lanes))
+    return Run(start, length, MAGNITUDE, block, row * tops_size(length, block, lanes_of(x)))
 
 
 @hot_subroutine
@@ -119,6 +127,7 @@ def _linearise_rows(
 ) -> int:
     """Set the level and rate of one row in `every` at `mass`, and count those on a new piece."""
     heaviest, changes = 0.0, 0
+    rough_passes = 2 if x.shape[2] <= _SHORT_ROW else 1
     for row in range(0, rows.tops.size, every):
         heaviest = max(heaviest, rows.norms[row])
     for row in range((rows.first + every - 1) // every * every, rows.last, every):
@@ -133,7 +142,7 @@ def _linearise_rows(
             if not (piece[_REACH] <= depth < piece[_NEXT] and 2 * mass >= piece[_MASS]):
                 depth, count, piece[_REACH], piece[_NEXT] = newton_search(
                     rows.alone, x, _run(x, index, row), rows.block_tops, rows.parts, top, scale,
-                    mass, guess, math.inf, 1 if stage == _ROUGH else UNLIMITED, 1, True,
+                    mass, guess, math.inf, rough_passes if stage == _ROUGH else UNLIMITED, 1, True,
                 )[:4]  # fmt: skip
                 piece[_MASS], piece[_DEPTH], piece[_COUNT] = mass, depth, count
             level = top * scale - depth

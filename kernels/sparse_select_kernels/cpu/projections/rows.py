@@ -4,7 +4,7 @@ import numpy as np
 
 from ...constants import SIMPLEX
 from ...records import Array
-from ..runtime.jit import hot_kernel
+from ..runtime.jit import hot_kernel, inlined
 from ..runtime.simd import WIDE_LANES, lanes_of
 from ..runtime.team import Thread, start_team
 from .shrink import height_bits, write_run
@@ -24,9 +24,14 @@ from .threshold import (
 )
 
 
-def scratch_size(length: int) -> int:
+@inlined
+def _tops_room(length: int) -> int:
     """In float64 values. The tops of float32 blocks take no more room."""
-    return tops_size(length, WIDE_LANES) + PARTS * (length // CHUNK + 1)
+    return tops_size(length, block_size(length, WIDE_LANES), WIDE_LANES)
+
+
+def scratch_size(length: int) -> int:
+    return _tops_room(length) + PARTS * (length // CHUNK + 1)
 
 
 @hot_kernel
@@ -44,7 +49,7 @@ def project_rows(
 ) -> None:
     """The first three arguments are a `Thread`'s, of a team that shares each slice."""
     thread, length, guess = Thread(rank, size, signals), x.shape[1], np.inf
-    room = tops_size(length, WIDE_LANES)
+    room = _tops_room(length)
     tops, parts = scratch[:room].view(x.dtype), scratch[room:]
     for index in range(start, stop if start_team(thread) else start):
         run = Run(index * length, length, height_bits(kind), block_size(length, lanes_of(x)), 0)

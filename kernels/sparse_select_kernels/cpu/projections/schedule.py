@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...records import Array, read_only
+from ...layouts import through_rows
+from ...records import Array
 from ..runtime.simd import NATIVE_BYTES, WIDE_LANES, whole_vectors
 from ..runtime.team import SLOTS, Thread
 from ..runtime.threads import map_in_order, run_team, thread_count
@@ -36,14 +37,6 @@ def for_slices(run: Callable[[int, int], Any], count: int, length: int, multiple
         map_in_order(
             lambda start: run(start, min(start + step, count)), range(0, count, step), count
         )
-
-
-def through_rows(project: Callable[..., None], x: Array, out: Array, *arguments: Any) -> None:
-    """Project a copy in which each slice is contiguous. It serves GPU arrays too."""
-    outer, length, inner = x.shape
-    rows = x.transpose(0, 2, 1).copy().reshape(-1, length, 1)
-    project(read_only(rows), rows, *arguments)
-    out[...] = rows.reshape(outer, inner, length).transpose(0, 2, 1)
 
 
 def by_threshold(x: Array, out: Array, radii: Array, kind: int) -> None:

@@ -70,8 +70,8 @@ def block_size(length: int, lanes: int) -> int:
 
 
 @inlined
-def tops_size(length: int, lanes: int) -> int:
-    return ((length - 1) // block_size(length, lanes) + 1) * lanes
+def tops_size(length: int, block: int, lanes: int) -> int:
+    return ((length - 1) // block + 1) * lanes
 
 
 @inlined
@@ -235,7 +235,8 @@ def find_depth(
     """
     limit = rounded(x, mass)
     if not guess < np.inf:
-        maxima = Run(run.tops_start, tops_size(run.length, lanes_of(x)), WHOLE, run.block, -1)
+        size = tops_size(run.length, run.block, lanes_of(x))
+        maxima = Run(run.tops_start, size, WHOLE, run.block, -1)
         root = newton_search(
             thread, tops, maxima, tops, parts, top, scale, mass, limit, limit, UNLIMITED, 1, False
         )

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import cupy
 import numpy as np
 
 from ...constants import SIMPLEX
+from ...layouts import through_rows
 from ...records import DeviceArray
 from ..grid import GridKernel
 from ..launch import Kernel, blocks_for, power_of_two, processors
@@ -64,9 +64,7 @@ def by_threshold(x: DeviceArray, out: DeviceArray, radii: Any, kind: int) -> Non
             of=(x.dtype, items, packet, kind != SIMPLEX),
         )  # fmt: skip
     else:
-        packed = x.transpose(0, 2, 1).copy().reshape(-1, length, 1)
-        by_threshold(packed, packed, radii, kind)
-        cupy.copyto(out, packed.reshape(outer, inner, length).transpose(0, 2, 1))
+        through_rows(by_threshold, x, out, radii, kind)
 
 
 def with_terms(x: DeviceArray, out: DeviceArray, radii: Any, terms: Any, kind: int) -> None:
