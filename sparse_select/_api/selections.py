@@ -139,7 +139,7 @@ def described(selection: Selection, costs: object, weights: Array, labels: Label
 def _check_count(model: Model, k: int | None) -> None:
     coverage = model.terms.coverage
     allowed = model.constraint.rows.size
-    (rows, width) = model.costs.shape
+    rows, width = model.costs.shape
     if coverage % 1:
         raise ValueError(f"coverage must be a whole number for select, but is {coverage:g}")
     if k is not None and k > allowed:

@@ -27,7 +27,7 @@ _FILLED_SHARE = 0.5  # A candidate with no more of its values is charged for the
 class Gower(BlockMetric):
     """`ranges` has each numeric column's range, and `categorical` names the others."""
 
-    keywords, highest = ("categorical", "ranges", "weights", "filled_share"), 1.0
+    keywords, highest = (*_BY_COLUMN, "filled_share"), 1.0
 
     def stored(self, sets: dict[str, Any]) -> list[Stored]:
         import pandas

@@ -1,6 +1,6 @@
 """A smaller problem that stands in for a large one, and the way back from its results."""
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from . import tuning
 from .certificate import Certificate
 from .duplicates import shared_by_weight
 from .problem import Problem
-
-if TYPE_CHECKING:
-    pass
 
 FEW_DIMENSIONS = 3
 

@@ -123,7 +123,7 @@ def least_classes(workspace: Workspace, tau: int) -> np.ndarray:
     for name, count in counts.items():
         more = min(max(round(share * masks[name].size) - count, 0), room)
         order = stream("least", workspace.seed, name).permutation(masks[name].size)
-        room = room - more
+        room -= more
         masks[name][order[: count + more]] = True
     return np.concatenate(list(masks.values()))
 
